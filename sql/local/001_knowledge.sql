@@ -1,0 +1,78 @@
+-- The local store. SQLite parses every CREATE statement each time the hook opens the file, so
+-- comments stay outside the statements, and each table and index has to earn its place.
+-- `num` columns are local row numbers; `id` columns are global. Times are Unix milliseconds.
+
+-- `git_dir` is the repository's common git folder, by which its worktrees are recognised.
+-- `indexed_items` and `indexed_length` describe the workspace's part of `postings`.
+CREATE TABLE workspaces (
+  num INTEGER PRIMARY KEY,
+  id TEXT NOT NULL,
+  root TEXT NOT NULL,
+  git_dir TEXT NOT NULL,
+  attached INTEGER NOT NULL,
+  indexed_items INTEGER NOT NULL,
+  indexed_length INTEGER NOT NULL
+);
+
+-- Rows are never removed: a purged item stays as a tombstone, so no number is given out twice.
+-- `head` is the latest version. `kind`, `deleted_at` and `supersedes` repeat what it says.
+-- `superseded_by` is derived from the other items' `supersedes`.
+CREATE TABLE items (
+  num INTEGER PRIMARY KEY,
+  workspace INTEGER NOT NULL,
+  id TEXT NOT NULL,
+  head INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  deleted_at INTEGER,
+  purged INTEGER NOT NULL,
+  supersedes INTEGER,
+  superseded_by INTEGER,
+  UNIQUE (workspace, id)
+);
+CREATE INDEX items_by_predecessor ON items (supersedes) WHERE supersedes IS NOT NULL;
+CREATE INDEX items_in_trash ON items (deleted_at) WHERE deleted_at IS NOT NULL AND NOT purged;
+
+-- `content` is the item as a JSON Lines object. `parent` is the global id of the version before.
+-- Purging an item keeps only its last row, with NULL for `content` and `fingerprint`.
+CREATE TABLE versions (
+  num INTEGER PRIMARY KEY,
+  item INTEGER NOT NULL,
+  id TEXT NOT NULL,
+  parent TEXT,
+  change TEXT NOT NULL,
+  author TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  fingerprint INTEGER,
+  content TEXT
+);
+CREATE INDEX versions_by_item ON versions (item);
+CREATE INDEX versions_by_fingerprint ON versions (fingerprint);
+
+-- Derived: the scopes of items that are not deleted, filed as core::routing::route describes.
+-- It repeats `id` and `title`, so that one range scan orders and names all that a folder holds.
+CREATE TABLE routes (
+  workspace INTEGER,
+  key TEXT,
+  glob TEXT,
+  standing INTEGER,
+  item INTEGER,
+  version INTEGER,
+  id TEXT,
+  title TEXT,
+  PRIMARY KEY (workspace, key, glob, standing, item)
+) WITHOUT ROWID;
+
+-- Derived: the word index of active items, encoded as core::routing::postings describes.
+CREATE TABLE postings (
+  workspace INTEGER,
+  term TEXT,
+  first_item INTEGER,
+  chunk BLOB,
+  PRIMARY KEY (workspace, term, first_item)
+) WITHOUT ROWID;
+
+-- What each agent has been told, encoded as core::routing::ledger describes.
+CREATE TABLE ledgers (agent TEXT PRIMARY KEY, at INTEGER, ledger BLOB) WITHOUT ROWID;
+
+-- One row a reply, as JSON. It holds no prompt, code or command text.
+CREATE TABLE activity (num INTEGER PRIMARY KEY, workspace INTEGER, at INTEGER, event TEXT);

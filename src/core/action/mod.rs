@@ -1,0 +1,77 @@
+//! What one tool call would do, whichever client or tool made it.
+
+mod added;
+pub mod patch;
+pub mod shell;
+
+use std::path::{Path, PathBuf};
+
+pub use added::{Added, Line, Run};
+
+#[derive(Debug, Default)]
+pub struct Action {
+    pub touches: Vec<Touch>,
+    /// The programs that a shell command would run, in order.
+    pub commands: Vec<Command>,
+    /// Why part of the call could not be understood.
+    pub unreadable: Option<String>,
+}
+
+impl Action {
+    pub fn touch(&mut self, path: PathBuf, access: Access) {
+        self.touches.push(Touch { path, access });
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// Absolute, but as the agent spelled it: symlinks and `..` are not yet resolved.
+    pub path: PathBuf,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// A word that looks like a path. It may be any text, so it is never recorded.
+    Mention,
+    Read,
+    /// Changes part of a file, or changes it in a way that cannot be foreseen.
+    Edit(Added),
+    /// Replaces the whole file, whose old text is unknown.
+    Overwrite(Added),
+    /// Removes, moves away or reverts the path and all below it.
+    Remove,
+}
+
+impl Access {
+    pub fn unforeseen_edit() -> Self {
+        Self::Edit(Added::default())
+    }
+
+    pub fn is_change(&self) -> bool {
+        !matches!(self, Self::Mention | Self::Read)
+    }
+}
+
+/// One program and its arguments, without quotes, and without text that is only a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    pub line: String,
+    /// How much of the line is this command itself. The rest is what it reads, or another command
+    /// that it runs and that is listed too.
+    pub own_bytes: usize,
+    pub folder: Option<PathBuf>,
+    /// How many touches of the action come before this command's own.
+    pub after_touches: usize,
+    /// Whether the line joins the commands of a pipeline, each of which is listed too.
+    pub is_pipeline: bool,
+}
+
+/// The file metadata that decides what a command means: `cp a b` differs if `b` is a folder.
+pub trait Disk {
+    fn home(&self) -> Option<PathBuf>;
+    fn exists(&self, path: &Path) -> bool;
+    fn is_folder(&self, path: &Path) -> bool;
+    /// At most `limit` of the names in a folder.
+    fn names(&self, folder: &Path, limit: usize) -> Vec<String>;
+}

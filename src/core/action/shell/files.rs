@@ -1,0 +1,173 @@
+//! Programs that copy, move, remove or write files.
+
+use std::path::Path;
+
+use super::options::Options;
+use super::programs::Outcome;
+use super::{Shell, UNKNOWN};
+use crate::core::action::{Access, Added, patch};
+
+impl Shell<'_> {
+    pub(super) fn file_program<'a>(
+        &mut self,
+        program: &str,
+        arguments: &[&'a str],
+        input: &str,
+    ) -> Option<Outcome<'a>> {
+        let operands = |valued| Options::parse(arguments, valued).operands;
+        let edit = Access::unforeseen_edit();
+        match program {
+            "tee" => {
+                let (options, added) = (Options::parse(arguments, ""), Added::all(input));
+                let access =
+                    if options.has("-a --append") { Access::Edit(added) } else { Access::Overwrite(added) };
+                self.touch_all(&options.operands, &access);
+                return Some(Outcome::acting(arguments).printing(input));
+            }
+            "sponge" => self.touch_all(&operands(""), &Access::Overwrite(Added::all(input))),
+            "rm" | "unlink" | "rmdir" | "trash" | "rimraf" => self.touch_all(&operands(""), &Access::Remove),
+            "shred" | "truncate" => self.touch_all(&operands("-n -s -r --size --reference"), &edit),
+            "touch" => self.touch_all(&operands("-d -r -t --date --reference"), &edit),
+            "chmod" | "chown" | "chgrp" => {
+                // A mode such as `-x` reads as an option, and then no operand is the mode.
+                let options = Options::parse(arguments, "");
+                let modes = usize::from(!options.has("-r -w -x --reference"));
+                self.touch_all(options.operands.get(modes..).unwrap_or_default(), &edit);
+            }
+            // An empty folder changes nothing that git keeps, but work there is about to start.
+            "mkdir" => self.touch_all(&operands("-m --mode"), &Access::Read),
+            "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => self.copy(program, arguments),
+            "dd" => {
+                let named =
+                    |key| arguments.iter().filter_map(|word| word.strip_prefix(key)).collect::<Vec<_>>();
+                let text = if named("if=").is_empty() { input } else { UNKNOWN };
+                self.touch_all(&named("if="), &Access::Read);
+                self.touch_all(&named("of="), &Access::Overwrite(Added::all(text)));
+            }
+            "sort" => {
+                let options = Options::parse(arguments, "-o -k -t -T -S --output --key");
+                self.touch_all(&options.operands, &Access::Read);
+                self.touch_all(&options.values("-o --output"), &edit);
+            }
+            "curl" => self.touch_all(
+                &Options::parse(arguments, "-o -H -d -X -u --output").values("-o --output"),
+                &edit,
+            ),
+            "wget" => {
+                let targets = "-O -P --output-document --directory-prefix";
+                self.touch_all(&Options::parse(arguments, targets).values(targets), &edit);
+            }
+            "tar" | "unzip" => self.archive(program, arguments),
+            "find" => return Some(self.find(arguments)),
+            "apply_patch" | "applypatch" => {
+                let text = arguments.first().copied().filter(|text| patch::is_patch(text)).unwrap_or(input);
+                if let Some(folder) = &self.state.folder {
+                    patch::read(text, folder, self.action);
+                }
+                return Some(Outcome::acting(&[]));
+            }
+            _ => return None,
+        }
+        Some(Outcome::acting(arguments))
+    }
+
+    pub(super) fn copy(&mut self, program: &str, arguments: &[&str]) {
+        let valued = match program {
+            "install" => "-t -m -o -g -S --target-directory --mode --owner --group",
+            "rsync" | "scp" => "-e -f --exclude --include --filter",
+            _ => "-t -S --target-directory --suffix",
+        };
+        let mut options = Options::parse(arguments, valued);
+        if options.has(if program == "rsync" { "-n --dry-run" } else { "--dry-run" })
+            || (program == "install" && options.has("-d"))
+        {
+            return self.touch_all(&options.operands, &Access::Read);
+        }
+        let folder = options.value("-t --target-directory");
+        let lone_link = (program == "ln" && options.operands.len() == 1).then_some(".");
+        let Some(target) = folder.or(lone_link).or_else(|| options.operands.pop()) else { return };
+        let into_folder = folder.is_some()
+            || (!options.has("-T --no-target-directory")
+                && (options.operands.len() > 1 || self.is_folder(target)));
+        for source in &options.operands {
+            self.touch(source, if program == "mv" { Access::Remove } else { Access::Read });
+            let copies_contents = source.ends_with("/.") || (program == "rsync" && source.ends_with('/'));
+            match Path::new(source).file_name().and_then(|name| name.to_str()) {
+                Some(name) if into_folder && !copies_contents => {
+                    self.copied(source, &format!("{target}/{name}"), 0)
+                }
+                _ => self.copied(source, target, 0),
+            }
+        }
+    }
+
+    /// Copying one folder over another changes only what the first holds.
+    fn copied(&mut self, source: &str, target: &str, depth: usize) {
+        const MAX_MERGED_NAMES: usize = 200;
+        const MAX_MERGED_DEPTH: usize = 3;
+        let merges = depth < MAX_MERGED_DEPTH && self.exists(target) && self.is_folder(target);
+        let names = self.path(source).filter(|_| merges).map(|path| self.disk.names(&path, MAX_MERGED_NAMES));
+        self.touch(target, Access::unforeseen_edit());
+        for name in names.unwrap_or_default() {
+            self.nested(|shell| {
+                shell.copied(&format!("{source}/{name}"), &format!("{target}/{name}"), depth + 1)
+            });
+        }
+    }
+
+    /// What an archive holds is unknown, so only the folder that it is unpacked into counts.
+    fn archive(&mut self, program: &str, arguments: &[&str]) {
+        let folders = if program == "tar" { "-C --directory" } else { "-d" };
+        let options =
+            Options::parse(arguments, if program == "tar" { "-C -f --directory --file" } else { "-d" });
+        let unpacks = match program {
+            "tar" => {
+                options.has("-x --extract") || arguments.first().is_some_and(|mode| mode.starts_with('x'))
+            }
+            _ => !options.has("-l -t -p -v"),
+        };
+        arguments.iter().for_each(|word| self.mention(word));
+        if unpacks {
+            self.touch(options.value(folders).unwrap_or("."), Access::unforeseen_edit());
+        }
+    }
+
+    fn find<'a>(&mut self, arguments: &[&'a str]) -> Outcome<'a> {
+        let rest =
+            &arguments[arguments.iter().take_while(|word| matches!(**word, "-L" | "-H" | "-P")).count()..];
+        let (starts, tests) =
+            rest.split_at(rest.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
+        let starts = if starts.is_empty() { &["."] } else { starts };
+        self.touch_all(starts, &Access::Read);
+
+        // Without searching, the best stand-in for what it finds is the name that it looks for.
+        let is_action = |word: &&str| matches!(*word, "-exec" | "-execdir" | "-ok" | "-delete");
+        let (filters, actions) = tests.split_at(tests.iter().position(is_action).unwrap_or(tests.len()));
+        let selects_all = filters
+            .iter()
+            .all(|word| matches!(*word, "-type" | "f" | "-depth" | "-mindepth" | "1" | "-print" | "-print0"));
+        let name = filters.windows(2).find(|pair| matches!(pair[0], "-name" | "-iname")).map(|pair| pair[1]);
+        let name = name.filter(|_| !filters.iter().any(|word| matches!(*word, "!" | "-not" | "-prune")));
+        let found: Vec<String> = (starts.iter())
+            .map(|start| {
+                if selects_all { (*start).to_owned() } else { format!("{start}/{}", name.unwrap_or(UNKNOWN)) }
+            })
+            .collect();
+
+        for (index, action) in actions.iter().enumerate().filter(|(_, word)| is_action(word)) {
+            for path in &found {
+                if *action == "-delete" {
+                    self.touch(path, Access::Remove);
+                    continue;
+                }
+                let command = actions[index + 1..].iter().take_while(|word| !matches!(**word, ";" | "+"));
+                let command: Vec<String> = command.map(|word| word.replace("{}", path)).collect();
+                self.nested(|shell| {
+                    shell.run(&command.iter().map(String::as_str).collect::<Vec<_>>(), UNKNOWN)
+                });
+            }
+        }
+        let own = &arguments[..arguments.len() - actions.len() + actions.len().min(1)];
+        Outcome { only_reads: actions.is_empty(), ..Outcome::acting(own) }.printing(found.join("\n") + "\n")
+    }
+}

@@ -1,0 +1,164 @@
+//! Works out what a shell command would read, change and run, from its syntax tree.
+//!
+//! Nothing is executed. The reader follows `cd`, variables, loops and functions as far as the text
+//! of the command decides them; a value that only running it would give is `UNKNOWN`.
+
+mod expand;
+mod files;
+mod git;
+mod options;
+mod programs;
+mod scripts;
+mod syntax;
+mod walk;
+mod wrappers;
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+use brush_parser::ast;
+
+use super::{Access, Action, Command, Disk};
+
+/// Stands for text that is not known until the command runs.
+pub const UNKNOWN: &str = "\u{fffd}";
+/// Bounds the work on loops within loops, and on functions that call each other.
+const MAX_STEPS: usize = 20_000;
+const MAX_DEPTH: usize = 32;
+const MAX_PATH_BYTES: usize = 4096;
+
+/// Adds what `script` would do if it started in `folder`.
+pub fn read(script: &str, folder: &Path, disk: &dyn Disk, action: &mut Action) {
+    let state = State { folder: Some(folder.to_owned()), ..State::default() };
+    Shell { disk, action, state, functions: HashMap::new(), steps: 0, depth: 0 }.script(script, UNKNOWN);
+}
+
+struct Shell<'a> {
+    disk: &'a dyn Disk,
+    action: &'a mut Action,
+    state: State,
+    functions: HashMap<String, Rc<ast::FunctionBody>>,
+    steps: usize,
+    depth: usize,
+}
+
+/// What a subshell inherits and cannot hand back.
+#[derive(Clone, Default)]
+struct State {
+    /// `None` after a `cd` to an unknown place.
+    folder: Option<PathBuf>,
+    previous_folder: Option<PathBuf>,
+    pushed_folders: Vec<Option<PathBuf>>,
+    variables: HashMap<String, Rc<str>>,
+    arguments: Rc<[String]>,
+}
+
+/// What is known of a finished command.
+struct Ran {
+    /// How it reads in a pipeline or behind a wrapper.
+    line: String,
+    /// What it printed.
+    output: String,
+}
+
+impl Shell<'_> {
+    /// The path that a word names, unless nothing can be said about where it is.
+    fn path(&self, word: &str) -> Option<PathBuf> {
+        if word.is_empty() || word == "-" || word.starts_with(UNKNOWN) || word.len() > MAX_PATH_BYTES {
+            return None;
+        }
+        let path = Path::new(word);
+        let path = if path.is_absolute() { path.to_owned() } else { self.state.folder.as_ref()?.join(path) };
+        (!path.starts_with("/dev")).then_some(path)
+    }
+
+    fn touch(&mut self, word: &str, access: Access) {
+        if let Some(path) = self.path(word) {
+            self.action.touch(path, access);
+        }
+    }
+
+    fn touch_all(&mut self, words: &[&str], access: &Access) {
+        words.iter().for_each(|word| self.touch(word, access.clone()));
+    }
+
+    /// An argument of a program that we know nothing about.
+    fn mention(&mut self, word: &str) {
+        let word = match word.split_once('=') {
+            Some((_, value)) if !self.exists(word) => value,
+            _ => word,
+        };
+        // `tests/a.py::test_b` and `src/a.rs:12` name files; an address does not.
+        let name = word.split(':').next().unwrap_or(word);
+        if name.starts_with('-') || word.contains("://") {
+            return;
+        }
+        if self.exists(name) {
+            self.touch(name, Access::Read);
+        } else if name.contains('/') && !name.contains(char::is_whitespace) {
+            self.touch(name, Access::Mention);
+        }
+    }
+
+    fn exists(&self, word: &str) -> bool {
+        self.path(word).is_some_and(|path| self.disk.exists(&path))
+    }
+
+    fn is_folder(&self, word: &str) -> bool {
+        word.ends_with('/') || self.path(word).is_some_and(|path| self.disk.is_folder(&path))
+    }
+
+    /// Like the shell's own `cd`, this takes `..` from the spelling, not from where a symlink led.
+    fn change_folder(&mut self, word: &str) {
+        let target = self.path(word).map(|path| {
+            path.components().fold(PathBuf::new(), |mut folder, part| {
+                match part {
+                    Component::ParentDir => drop(folder.pop()),
+                    other => folder.push(other),
+                }
+                folder
+            })
+        });
+        self.state.previous_folder = std::mem::replace(&mut self.state.folder, target);
+    }
+
+    fn repository_root(&self) -> Option<&Path> {
+        self.state.folder.as_ref()?.ancestors().find(|folder| self.disk.exists(&folder.join(".git")))
+    }
+
+    fn subshell<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.state.clone();
+        let result = run(self);
+        self.state = outer;
+        result
+    }
+
+    /// Runs one more step one level down, unless a limit is reached.
+    fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.depth >= 2 * MAX_DEPTH {
+            self.give_up("it is too long or too deeply nested to follow");
+            return None;
+        }
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    fn give_up(&mut self, cause: &str) {
+        self.action.unreadable.get_or_insert_with(|| format!("the command could not be read: {cause}"));
+    }
+
+    fn record(&mut self, line: &str, own_bytes: usize, after_touches: usize, is_pipeline: bool) {
+        let folder = self.state.folder.clone();
+        self.action.commands.push(Command {
+            line: line.to_owned(),
+            own_bytes,
+            folder,
+            after_touches,
+            is_pipeline,
+        });
+    }
+}

@@ -1,0 +1,223 @@
+//! Runs one command: a function, a builtin, or a program that reads or searches files.
+
+use super::expand::unescape;
+use super::options::{Options, Valued};
+use super::{Ran, Shell, UNKNOWN};
+use crate::core::action::Access;
+
+/// Options of any program whose value is prose for people.
+const MESSAGES: Valued = "--message --title --body --notes --description --comment --subject";
+const GREP: Valued = "-e -f -m -A -B -C -d -D --regexp --file --max-count --include --exclude --exclude-dir \
+    --context --after-context --before-context";
+const RIPGREP: Valued = "-e -f -m -A -B -C -g -t -T -j -M -d -E -r --regexp --file --max-count --glob --iglob --type \
+    --type-not --context --after-context --before-context --max-depth --max-columns --replace --sort --color";
+
+/// What is known of a program, once its touches are added.
+pub(super) struct Outcome<'a> {
+    /// The arguments that are part of the command, as opposed to text that it carries.
+    pub arguments: Vec<&'a str>,
+    /// The program only reads, so a command named among its arguments is not run.
+    pub only_reads: bool,
+    pub output: String,
+}
+
+impl<'a> Outcome<'a> {
+    pub fn acting(arguments: &[&'a str]) -> Self {
+        Self { arguments: arguments.to_vec(), only_reads: false, output: UNKNOWN.to_owned() }
+    }
+
+    pub fn reading(arguments: &[&'a str]) -> Self {
+        Self { only_reads: true, ..Self::acting(arguments) }
+    }
+
+    pub fn printing(self, output: impl Into<String>) -> Self {
+        Self { output: output.into(), ..self }
+    }
+}
+
+impl Shell<'_> {
+    pub(super) fn run(&mut self, words: &[&str], input: &str) -> Ran {
+        let Some((path, arguments)) = words.split_first() else {
+            return Ran { line: String::new(), output: String::new() };
+        };
+        if let Some(body) = self.functions.get(*path).cloned() {
+            let own = arguments.iter().map(|word| (*word).to_owned()).collect();
+            let outer = std::mem::replace(&mut self.state.arguments, own);
+            let output = self.block(&body.0, body.1.as_ref(), input);
+            self.state.arguments = outer;
+            return Ran { line: (*path).to_owned(), output };
+        }
+        let (program, touches) = (path.rsplit('/').next().unwrap_or(path), self.action.touches.len());
+        if path.contains('/') {
+            self.mention(path);
+        }
+        if let Some(ran) = self.wrapper(program, words, input) {
+            return ran;
+        }
+        let outcome = match program {
+            "git" => self.subshell(|shell| shell.git(arguments, input)),
+            _ => (self.builtin(program, arguments, input))
+                .or_else(|| self.reader(program, arguments, input))
+                .or_else(|| self.file_program(program, arguments, input))
+                .or_else(|| self.script_program(program, arguments, input))
+                .unwrap_or_else(|| self.other(program, arguments)),
+        };
+        let line_of = |name: &str| [&[name], &outcome.arguments[..]].concat().join(" ");
+        // A rule may name the program either way: `deploy` or `./scripts/deploy`.
+        for name in [program].into_iter().chain((program != *path).then_some(*path)) {
+            let line = line_of(name);
+            self.record(&line, if outcome.only_reads { name.len() } else { line.len() }, touches, false);
+        }
+        Ran { line: line_of(program), output: outcome.output }
+    }
+
+    fn builtin<'a>(&mut self, program: &str, arguments: &[&'a str], input: &str) -> Option<Outcome<'a>> {
+        let operands = || Options::parse_leading(arguments, "").operands;
+        match program {
+            "echo" => return Some(Outcome::reading(&[]).printing(echo(arguments))),
+            "printf" => return Some(Outcome::reading(&[]).printing(printf(&operands()))),
+            "pwd" => return Some(Outcome::reading(arguments).printing(self.variable("PWD") + "\n")),
+            "cd" | "pushd" => {
+                if program == "pushd" {
+                    self.state.pushed_folders.push(self.state.folder.clone());
+                }
+                let target = match operands().first() {
+                    None => self.variable("HOME"),
+                    Some(&"-") => self.variable("OLDPWD"),
+                    Some(word) => (*word).to_owned(),
+                };
+                self.change_folder(&target);
+                self.touch(".", Access::Read);
+            }
+            "popd" => self.state.folder = self.state.pushed_folders.pop().flatten(),
+            "export" | "local" | "declare" | "readonly" | "typeset" => {
+                self.assign(arguments);
+                return Some(Outcome::acting(arguments).printing(""));
+            }
+            "read" => {
+                let names = Options::parse(arguments, "-d -n -N -p -t -u").operands;
+                let line = input.lines().next().filter(|_| names.len() == 1).unwrap_or(UNKNOWN);
+                self.state.variables.extend(names.into_iter().map(|name| (name.to_owned(), line.into())));
+            }
+            ":" | "true" | "false" | "exit" | "return" | "set" | "unset" | "shift" | "sleep" | "wait"
+            | "alias" => {}
+            "which" | "type" | "man" | "help" | "date" | "seq" | "tr" | "basename" | "dirname" | "pgrep" => {
+                return Some(Outcome::reading(arguments));
+            }
+            "test" | "[" => arguments.iter().for_each(|word| self.mention(word)),
+            _ => return None,
+        }
+        Some(Outcome::reading(arguments).printing(""))
+    }
+
+    fn reader<'a>(&mut self, program: &str, arguments: &[&'a str], input: &str) -> Option<Outcome<'a>> {
+        let valued = match program {
+            "grep" | "egrep" | "fgrep" | "zgrep" => return Some(self.search(arguments, GREP, false)),
+            "rg" | "ag" | "ack" => return Some(self.search(arguments, RIPGREP, input == UNKNOWN)),
+            "head" | "tail" => "-n -c --lines --bytes",
+            "cut" | "paste" => "-d -f -c -b",
+            "nl" => "-b -w -s -v -i -n",
+            "bat" | "batcat" => "-r -l --line-range --language --style",
+            "stat" => "-c -f --format",
+            "diff" => "-U -C -x -I --exclude --label",
+            "od" | "xxd" | "hexdump" | "strings" => "-A -t -N -j -l -s -n",
+            "ls" | "tree" | "eza" | "du" => "-I -P -w --ignore --exclude --max-depth",
+            "cat" | "tac" | "less" | "more" | "wc" | "file" | "cmp" | "comm" | "uniq" | "column" | "zcat"
+            | "md5sum" | "shasum" | "sha1sum" | "sha256sum" | "realpath" | "readlink" => "",
+            _ => return None,
+        };
+        let mut files = Options::parse(arguments, valued).operands;
+        if matches!(program, "tree" | "du") {
+            // Their depth option is a plain flag in `ls`.
+            files.retain(|word| word.parse::<u8>().is_err());
+        }
+        if files.is_empty() && matches!(program, "ls" | "tree" | "eza" | "du") {
+            files.push(".");
+        }
+        self.touch_all(&files, &Access::Read);
+        let outcome = Outcome::reading(arguments);
+        Some(match program {
+            "cat" if files.is_empty() => outcome.printing(input),
+            "cat" => outcome.printing(
+                files.iter().map(|file| if *file == "-" { input } else { UNKNOWN }).collect::<String>(),
+            ),
+            "ls" if !files.iter().any(|file| self.is_folder(file)) => {
+                outcome.printing(files.join("\n") + "\n")
+            }
+            _ => outcome,
+        })
+    }
+
+    /// `grep` and its kin: the first operand is the pattern, unless an option gave one.
+    pub(super) fn search<'a>(
+        &mut self,
+        arguments: &[&'a str],
+        valued: Valued,
+        searches_folder: bool,
+    ) -> Outcome<'a> {
+        let options = Options::parse(arguments, valued);
+        let patterns = usize::from(!options.has("-e -f --regexp --file --files"));
+        let mut files = options.operands.get(patterns..).unwrap_or_default();
+        if files.is_empty() && (searches_folder || options.has("-r -R --recursive")) {
+            files = &["."];
+        }
+        self.touch_all(files, &Access::Read);
+        for pattern in options.values("-g --glob --iglob").into_iter().filter(|pattern| pattern.contains('/'))
+        {
+            self.mention(pattern);
+        }
+        // With `-l` it prints some of the files in those places, which `xargs` may then change.
+        let found = files.iter().map(|file| match self.is_folder(file) {
+            true => format!("{file}/{UNKNOWN}\n"),
+            false => format!("{file}\n"),
+        });
+        let lists_files = options.has("-l --files --files-with-matches");
+        Outcome::reading(files).printing(if lists_files { found.collect() } else { UNKNOWN.to_owned() })
+    }
+
+    fn other<'a>(&mut self, program: &str, arguments: &[&'a str]) -> Outcome<'a> {
+        let messages = match program {
+            "gh" | "glab" | "hg" | "svn" | "jj" => {
+                "-m -t -b --message --title --body --notes --description --comment"
+            }
+            _ => MESSAGES,
+        };
+        let arguments = Options::parse(arguments, messages).without_values(arguments, messages);
+        arguments.iter().for_each(|word| self.mention(word));
+        Outcome::acting(&arguments)
+    }
+}
+
+fn echo(arguments: &[&str]) -> String {
+    let is_flag = |word: &&&str| {
+        word.strip_prefix('-')
+            .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "neE".contains(c)))
+    };
+    let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
+    let (flags, text) = (flags.concat(), words.join(" "));
+    (if flags.contains('e') { unescape(&text) } else { text }) + if flags.contains('n') { "" } else { "\n" }
+}
+
+fn printf(operands: &[&str]) -> String {
+    let Some((format, values)) = operands.split_first() else { return String::new() };
+    let (format, mut values, mut output) = (unescape(format), values.iter(), String::new());
+    // The format repeats while values are left.
+    loop {
+        let (left, mut rest) = (values.len(), format.as_str());
+        while let Some((before, after)) = rest.split_once('%') {
+            output += before;
+            let end =
+                after.find(|c: char| c.is_ascii_alphabetic() || c == '%').map_or(after.len(), |at| at + 1);
+            match after[..end].chars().last() {
+                Some('%') => output.push('%'),
+                Some('b') => output += &unescape(values.next().unwrap_or(&"")),
+                _ => output += values.next().unwrap_or(&""),
+            }
+            rest = &after[end..];
+        }
+        output += rest;
+        if values.len() == 0 || values.len() == left || output.len() > super::walk::MAX_TEXT_BYTES {
+            return output;
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The logic that needs no I/O: what knowledge is, what an agent's call does, and what to tell it.
+
+pub mod action;
+pub mod knowledge;
+pub mod routing;
+pub mod text;

@@ -1,0 +1,58 @@
+//! What one agent has been told since its context last began.
+
+use std::collections::BTreeMap;
+
+use integer_encoding::{VarInt, VarIntReader};
+
+use crate::core::knowledge::VersionNum;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// Listed by title.
+    Named = 1,
+    /// A skill, sent as its description.
+    Described = 2,
+    /// Sent whole, or as the one excerpt that it gets.
+    Given = 4,
+    /// The reason for a held write. It holds no other, whether or not it fitted in the denial.
+    Briefed = 8,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    /// Bytes of context sent so far.
+    pub spent: usize,
+    pub introduced: bool,
+    marks: BTreeMap<VersionNum, u8>,
+}
+
+impl Ledger {
+    pub fn has(&self, version: VersionNum, mark: Mark) -> bool {
+        self.marks.get(&version).is_some_and(|marks| marks & mark as u8 != 0)
+    }
+
+    pub fn mark(&mut self, version: VersionNum, mark: Mark) {
+        *self.marks.entry(version).or_default() |= mark as u8;
+    }
+
+    /// About two bytes a version, since the hook reads and writes it on every delivery.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = (self.spent * 2 + usize::from(self.introduced)).encode_var_vec();
+        let mut previous = 0;
+        for (version, marks) in &self.marks {
+            bytes.extend((u64::from(version.0 - previous) << 4 | u64::from(*marks)).encode_var_vec());
+            previous = version.0;
+        }
+        bytes
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Self {
+        let mut numbers = std::iter::from_fn(|| bytes.read_varint::<u64>().ok());
+        let head = numbers.next().unwrap_or_default();
+        let marks = numbers.scan(0u32, |version, number| {
+            *version = version.checked_add(u32::try_from(number >> 4).ok()?)?;
+            Some((VersionNum(*version), (number & 15) as u8))
+        });
+        Self { spent: (head / 2) as usize, introduced: head % 2 == 1, marks: marks.collect() }
+    }
+}

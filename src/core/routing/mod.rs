@@ -1,0 +1,10 @@
+//! Which items an agent gets, in which order and in which words.
+
+pub mod ledger;
+pub mod postings;
+pub mod prompt;
+pub mod rank;
+pub mod reply;
+pub mod route;
+mod wording;
+pub mod words;

@@ -1,0 +1,165 @@
+//! Ranks items for a query with BM25, and judges whether the best of them fit at all.
+
+use std::collections::HashMap;
+
+use super::postings::{PostingList, length_of_class};
+use super::words::{is_everyday, is_fragment};
+use crate::core::knowledge::ItemNum;
+
+/// BM25's usual constants: how fast repeats of a word stop counting, and how much length does.
+const SATURATION: f32 = 1.5;
+const LENGTH_EFFECT: f32 = 0.75;
+const EVERYDAY_SCORE: f32 = 0.5;
+
+/// The evidence at which a prompt is taken to be about the workspace's knowledge: a little less
+/// than one rare word.
+pub const ENOUGH_EVIDENCE: f32 = 0.75;
+const EVERYDAY_EVIDENCE: f32 = 0.25;
+/// A word counts as one whole piece of evidence when it is in one of this many items.
+const RARE_ONE_IN: f32 = 300.0;
+/// A small store says little about how rare a word is, or what its absence means. Both are judged
+/// as if there were this many more items about other things.
+const UNSEEN_ITEMS: f32 = 100.0;
+const JUDGED_HITS: usize = 5;
+
+/// The size of one workspace's index.
+#[derive(Clone, Copy, Default)]
+pub struct Corpus {
+    pub items: u32,
+    pub length: i64,
+}
+
+pub struct Term {
+    pub text: String,
+    /// `None` for a term in so many items that it was not worth reading.
+    pub list: Option<PostingList>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub item: ItemNum,
+    pub word_score: f32,
+    pub path_score: f32,
+    /// The terms of the query that the item holds.
+    pub terms: Vec<String>,
+    evidence: f32,
+}
+
+impl Hit {
+    pub fn score(&self) -> f32 {
+        self.word_score + self.path_score
+    }
+}
+
+pub struct Ranking {
+    /// Best first.
+    pub hits: Vec<Hit>,
+    /// How strongly the words alone tie the query to the best items. See `ENOUGH_EVIDENCE`.
+    pub evidence: f32,
+}
+
+/// `by_path` has a share, up to 1, for each item that a path in the query reaches. A whole share is
+/// worth as much as the best match by words.
+pub fn rank(corpus: Corpus, terms: &[Term], by_path: &HashMap<ItemNum, f32>, limit: usize) -> Ranking {
+    let mut scores = word_scores(corpus, terms);
+    let best_by_words = scores.iter().copied().fold(0.0, f32::max).max(1.0);
+    for (item, share) in by_path {
+        *slot(&mut scores, *item) += share * best_by_words;
+    }
+    let hits: Vec<Hit> = best(&scores, limit)
+        .into_iter()
+        .map(|(score, item)| {
+            let path_score = by_path.get(&item).map_or(0.0, |share| share * best_by_words);
+            let (terms, evidence) = matches(corpus, terms, item);
+            Hit { item, word_score: (score - path_score).max(0.0), path_score, terms, evidence }
+        })
+        .collect();
+    let strongest = hits.iter().take(JUDGED_HITS).map(|hit| hit.evidence).fold(0.0, f32::max);
+    Ranking { evidence: strongest * familiarity(corpus, terms), hits }
+}
+
+/// The score of every item, indexed by its number.
+fn word_scores(corpus: Corpus, terms: &[Term]) -> Vec<f32> {
+    let items = corpus.items as f32;
+    let average_length = (corpus.length as f32 / items).max(1.0);
+    let damping: [f32; 256] = std::array::from_fn(|class| {
+        SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length_of_class(class as u8) / average_length)
+    });
+    let mut scores = Vec::new();
+    for (text, list) in lists(terms) {
+        let holders = list.items() as f32;
+        let rarity = (1.0 + (items - holders + 0.5) / (holders + 0.5)).ln();
+        let worth = rarity * (SATURATION + 1.0) * if is_everyday(text) { EVERYDAY_SCORE } else { 1.0 };
+        list.postings().for_each(|posting| {
+            let count = posting.weight.count();
+            *slot(&mut scores, posting.item) +=
+                worth * count / (count + damping[usize::from(posting.weight.length_class)]);
+        });
+    }
+    scores
+}
+
+fn slot(scores: &mut Vec<f32>, item: ItemNum) -> &mut f32 {
+    let index = item.0 as usize;
+    if index >= scores.len() {
+        scores.resize(index + 1, 0.0);
+    }
+    &mut scores[index]
+}
+
+fn lists(terms: &[Term]) -> impl Iterator<Item = (&str, &PostingList)> {
+    terms.iter().filter_map(|term| Some((term.text.as_str(), term.list.as_ref()?)))
+}
+
+/// The highest scores, best first. Of equals, the newer item wins.
+fn best(scores: &[f32], limit: usize) -> Vec<(f32, ItemNum)> {
+    let cut = |kept: &mut Vec<(f32, ItemNum)>| {
+        kept.sort_by(|a, b| b.0.total_cmp(&a.0));
+        kept.truncate(limit);
+    };
+    let (mut kept, mut floor) = (Vec::new(), 0.0);
+    for (index, &score) in scores.iter().enumerate().rev() {
+        if score > floor {
+            kept.push((score, ItemNum(index as u32)));
+            if kept.len() / 2 > limit {
+                cut(&mut kept);
+                floor = kept.last().map_or(f32::MAX, |last| last.0);
+            }
+        }
+    }
+    cut(&mut kept);
+    kept
+}
+
+/// The terms that the item holds, and their evidence in rare words.
+fn matches(corpus: Corpus, terms: &[Term], item: ItemNum) -> (Vec<String>, f32) {
+    let (mut found, mut evidence) = (Vec::new(), 0.0);
+    for (text, list) in lists(terms) {
+        let Some(weight) = list.weight_in(item) else { continue };
+        let emphasis = weight.count() * (SATURATION + 1.0) / (weight.count() + SATURATION);
+        let everyday = EVERYDAY_EVIDENCE * if weight.in_title() { 1.5 } else { 1.0 };
+        evidence += rarity(corpus, list.items()) * emphasis * if is_everyday(text) { everyday } else { 1.0 };
+        found.push(text.to_owned());
+    }
+    (found, evidence)
+}
+
+fn rarity(corpus: Corpus, holders: usize) -> f32 {
+    ((corpus.items as f32 + UNSEEN_ITEMS) / holders.max(1) as f32).log(RARE_ONE_IN).min(1.0)
+}
+
+/// The share of the query that is in the workspace's vocabulary. An off-topic prompt may meet an
+/// item on one word, but most of its other words are in none.
+fn familiarity(corpus: Corpus, terms: &[Term]) -> f32 {
+    let surprise = corpus.items as f32 / (corpus.items as f32 + UNSEEN_ITEMS);
+    let (mut known, mut unknown) = (0.0, 0.0);
+    for (text, list) in lists(terms) {
+        let weight = if is_everyday(text) { EVERYDAY_EVIDENCE } else { 1.0 };
+        match list.items() {
+            0 if is_fragment(text) => unknown += surprise * EVERYDAY_EVIDENCE,
+            0 => unknown += surprise * weight,
+            holders => known += rarity(corpus, holders) * weight,
+        }
+    }
+    if known > 0.0 { known / (known + unknown) } else { 0.0 }
+}

@@ -1,0 +1,218 @@
+//! Fits what an agent should be told into one reply, and notes it in the agent's ledger.
+//!
+//! Invariants: a reply is within `REPLY_BYTES` even as a JSON string; no version is given twice;
+//! and while the conversation's budget lasts, each reply gives at least its first candidate, so
+//! repeating a call reaches them all.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Ledger, Mark};
+use super::route::Heading;
+use super::wording;
+use crate::core::knowledge::{Content, Kind, VersionNum};
+
+/// Clients cut hook output at 10,000 bytes. The rest is room for their JSON around the text.
+pub const REPLY_BYTES: usize = 9_700;
+/// About 20,000 tokens. Past it, only strict and high-priority rules come in full.
+pub const CONVERSATION_BYTES: usize = 80_000;
+/// More than one reply can even name, so looking further would change nothing.
+pub const MAX_CANDIDATES: usize = 200;
+/// The most of a reply that is kept free for the titles of what does not fit.
+const NAMES_BYTES: usize = 6_000;
+/// A match by words is a guess, so it gets less room than a match by path.
+const PROMPT_BYTES: usize = 3_800;
+const PROMPT_BODIES: usize = 5;
+const EXCERPT_BYTES: usize = 5_000;
+/// Each try reads a body from the store.
+const TRIES_AFTER_A_MISFIT: usize = 3;
+
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    Start,
+    Prompt,
+    Touch(&'a [&'a str]),
+    HeldWrite(&'a [&'a str]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    Full,
+    Excerpt,
+    Description,
+    Title,
+}
+
+impl Form {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Full => "full",
+            Self::Excerpt => "excerpt",
+            Self::Description => "description",
+            Self::Title => "title",
+        }
+    }
+}
+
+pub struct Reply {
+    /// Empty when there is nothing to say.
+    pub text: String,
+    /// For each candidate, how it was sent.
+    pub forms: Vec<Option<Form>>,
+}
+
+pub struct Composer<'a> {
+    pub occasion: Occasion<'a>,
+    /// How the agent can run Pathrule in its shell.
+    pub program: &'a str,
+    pub ledger: &'a mut Ledger,
+}
+
+impl Composer<'_> {
+    /// `candidates` are in order of importance. `load` is called only for bodies that may be sent.
+    pub fn compose(
+        self,
+        candidates: &[&Heading],
+        mut load: impl FnMut(VersionNum) -> Result<Content>,
+    ) -> Result<Reply> {
+        let candidates = &candidates[..candidates.len().min(MAX_CANDIDATES)];
+        let opening = self.opening();
+        let closing = cost(&wording::names_start(self.program)) + cost(&wording::more_unnamed(self.program));
+        let whole_room = REPLY_BYTES.saturating_sub(cost(&opening) + closing);
+        let mut names: Vec<String> = candidates.iter().map(|heading| self.name_to_send(heading)).collect();
+        // The cost of the names still to be listed: of all, and of the urgent rules among them.
+        let (mut all_names, mut urgent_names) = (0, 0);
+        for (heading, name) in candidates.iter().zip(&names) {
+            all_names += cost(name);
+            urgent_names += if heading.standing.is_urgent() { cost(name) } else { 0 };
+        }
+
+        let mut forms = vec![None; candidates.len()];
+        let mut blocks: Vec<(&Heading, String)> = Vec::new();
+        let (mut used, mut misfits) = (0, 0);
+        for (index, heading) in candidates.iter().enumerate() {
+            let urgent = heading.standing.is_urgent();
+            if !self.is_due(heading) || (!urgent && self.ledger.spent + used >= CONVERSATION_BYTES) {
+                continue;
+            }
+            // An urgent rule makes room only for the names of other urgent rules.
+            let own_name = cost(&names[index]);
+            let other_names = if urgent { urgent_names } else { all_names } - own_name;
+            let room = match self.occasion {
+                _ if blocks.is_empty() => whole_room,
+                Occasion::Prompt if blocks.len() == PROMPT_BODIES => break,
+                Occasion::Prompt => PROMPT_BYTES,
+                _ => whole_room.saturating_sub(other_names.min(NAMES_BYTES)),
+            };
+            let (form, block) = self.block(heading, &load(heading.version)?, whole_room);
+            if used + cost(&block) <= room {
+                used += cost(&block);
+                all_names -= own_name;
+                urgent_names -= if urgent { own_name } else { 0 };
+                forms[index] = Some(form);
+                names[index].clear();
+                blocks.push((heading, block));
+            } else if misfits == TRIES_AFTER_A_MISFIT {
+                break;
+            } else {
+                misfits += 1;
+            }
+        }
+        blocks.sort_by_key(|(heading, _)| !heading.standing.is_urgent());
+        let mut text: String = blocks.into_iter().map(|(_, block)| block).collect();
+        text += &self.list_names(&names, whole_room.saturating_sub(used), &mut forms);
+        if !text.is_empty() || (matches!(self.occasion, Occasion::Start) && !self.ledger.introduced) {
+            text.insert_str(0, &opening);
+        }
+        self.note(candidates, &forms, text.len());
+        Ok(Reply { text, forms })
+    }
+
+    fn opening(&self) -> String {
+        match self.occasion {
+            Occasion::Start if self.ledger.introduced => wording::for_paths(&["the whole workspace"]),
+            Occasion::Start => wording::introduction(self.program),
+            Occasion::Prompt => wording::for_prompt(),
+            Occasion::Touch(paths) => wording::for_paths(paths),
+            Occasion::HeldWrite(paths) => wording::for_held_write(paths),
+        }
+    }
+
+    /// A skill is long, and a path says less than a prompt about whether it is wanted.
+    fn only_describes(&self, heading: &Heading) -> bool {
+        heading.standing.kind == Kind::Skill && !matches!(self.occasion, Occasion::Prompt)
+    }
+
+    fn is_due(&self, heading: &Heading) -> bool {
+        let has = |mark| self.ledger.has(heading.version, mark);
+        !(has(Mark::Given) || (self.only_describes(heading) && has(Mark::Described)))
+    }
+
+    fn name_to_send(&self, heading: &Heading) -> String {
+        let known =
+            [Mark::Named, Mark::Described, Mark::Given].map(|mark| self.ledger.has(heading.version, mark));
+        if known.contains(&true) { String::new() } else { wording::name(heading) }
+    }
+
+    fn block(&self, heading: &Heading, content: &Content, whole_room: usize) -> (Form, String) {
+        let (form, text) = match self.only_describes(heading) {
+            true => (Form::Description, wording::description(&heading.id, content, self.program)),
+            false => (Form::Full, wording::whole(&heading.id, content)),
+        };
+        if cost(&text) <= whole_room {
+            return (form, text);
+        }
+        let end = wording::excerpt_end(&heading.id, self.program);
+        let start = beginning(&text, EXCERPT_BYTES.min(whole_room).saturating_sub(cost(&end)));
+        (Form::Excerpt, format!("{start}{end}"))
+    }
+
+    fn list_names(&self, names: &[String], mut room: usize, forms: &mut [Option<Form>]) -> String {
+        let (mut list, mut closing) = (String::new(), String::new());
+        for (name, form) in names.iter().zip(forms).filter(|(name, _)| !name.is_empty()) {
+            let Some(left) = room.checked_sub(cost(name)) else {
+                closing = wording::more_unnamed(self.program);
+                break;
+            };
+            (room, *form) = (left, Some(Form::Title));
+            list += name;
+        }
+        if list.is_empty() { closing } else { wording::names_start(self.program) + &list + &closing }
+    }
+
+    fn note(self, candidates: &[&Heading], forms: &[Option<Form>], bytes: usize) {
+        self.ledger.spent += bytes;
+        self.ledger.introduced |= matches!(self.occasion, Occasion::Start);
+        for (heading, form) in candidates.iter().zip(forms) {
+            let mark = match form {
+                None => continue,
+                Some(Form::Full | Form::Excerpt) => Mark::Given,
+                Some(Form::Description) => Mark::Described,
+                Some(Form::Title) => Mark::Named,
+            };
+            self.ledger.mark(heading.version, mark);
+        }
+    }
+}
+
+/// The size of the text inside a JSON string.
+fn cost(text: &str) -> usize {
+    let escape = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    text.len() + text.bytes().map(escape).sum::<usize>()
+}
+
+/// As much of the text as costs at most `room`, ending at a line break if one is near.
+fn beginning(text: &str, room: usize) -> &str {
+    let mut spent = 0;
+    let over = text.char_indices().find(|(_, character)| {
+        spent += cost(character.encode_utf8(&mut [0; 4]));
+        spent > room
+    });
+    let start = &text[..over.map_or(text.len(), |(at, _)| at)];
+    start.rfind('\n').filter(|&at| at > start.len() * 4 / 5).map_or(start, |at| &start[..at])
+}

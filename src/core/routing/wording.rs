@@ -1,0 +1,89 @@
+//! The words that an agent reads.
+
+use std::fmt::Write;
+
+use super::route::Heading;
+use crate::core::knowledge::{Content, Id, Priority, Scope};
+use crate::core::text::summary;
+
+const SHOWN_SCOPES: usize = 6;
+const SHOWN_PATHS: usize = 3;
+
+pub fn introduction(program: &str) -> String {
+    format!(
+        "Pathrule holds this project's rules, memories (facts) and skills (procedures), attached to paths. \
+         Those that apply arrive by themselves as you work. Follow the rules.\n\
+         To look something up: `{program} search WORDS`, `{program} explain PATH`, `{program} show ID`.\n"
+    )
+}
+
+pub fn for_prompt() -> String {
+    "Pathrule: project knowledge that may bear on this request.\n".to_owned()
+}
+
+pub fn for_paths(paths: &[&str]) -> String {
+    format!("Pathrule: project knowledge for {}.\n", some_of(paths, SHOWN_PATHS))
+}
+
+pub fn for_held_write(paths: &[&str]) -> String {
+    format!(
+        "Pathrule held this call once, because you had not seen the high-priority rules for {}. \
+         Nothing was changed. Read them, adjust the change if it breaks one, and make the call again.\n",
+        some_of(paths, SHOWN_PATHS)
+    )
+}
+
+pub fn whole(id: &Id, content: &Content) -> String {
+    let description = content.description.as_ref().map_or(String::new(), |text| format!("{text}\n\n"));
+    format!("{}{description}{}\n", head(id, content), content.body.trim_end())
+}
+
+pub fn description(id: &Id, content: &Content, program: &str) -> String {
+    format!("{}{}\nFor the steps: `{program} show {id}`\n", head(id, content), content.purpose())
+}
+
+pub fn excerpt_end(id: &Id, program: &str) -> String {
+    format!("\n[Excerpt. For the rest: `{program} show {id}`]\n")
+}
+
+pub fn names_start(program: &str) -> String {
+    format!("\nAlso relevant, by title only. To read one: `{program} show ID`\n")
+}
+
+pub fn name(heading: &Heading) -> String {
+    format!("- {} ({} {})\n", heading.title, heading.standing.kind, heading.id)
+}
+
+pub fn more_unnamed(program: &str) -> String {
+    format!("More apply than fit here. To list them: `{program} explain PATH`\n")
+}
+
+fn head(id: &Id, content: &Content) -> String {
+    let mut head = format!("\n## {}\n(", content.title);
+    if content.is_strict() {
+        head.push_str("strict ");
+    }
+    if let Some(priority @ (Priority::High | Priority::Low)) = content.priority {
+        let _ = write!(head, "{priority}-priority ");
+    }
+    let _ = write!(head, "{} {id}", content.kind);
+    let scopes: Vec<&str> = content.scopes.iter().map(Scope::as_str).collect();
+    if !scopes.is_empty() {
+        let _ = write!(head, ", for {}", some_of(&scopes, SHOWN_SCOPES));
+    }
+    if let Some(old) = &content.supersedes {
+        let _ = write!(head, "; replaces {old}");
+    }
+    if content.personal {
+        head.push_str("; personal, so the team's rules win where they differ");
+    }
+    head + ")\n"
+}
+
+fn some_of(paths: &[&str], limit: usize) -> String {
+    let shown: Vec<String> = paths.iter().take(limit).map(|path| summary(path, 100)).collect();
+    match paths.len().saturating_sub(limit) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

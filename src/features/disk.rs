@@ -1,0 +1,71 @@
+//! File metadata: what exists, and where symlinks lead. Nothing here opens a project's file.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::home::user_folder;
+use crate::core::action::Disk;
+
+/// The kernel's own limit.
+const MAX_SYMLINKS: usize = 40;
+
+pub struct RealDisk;
+
+impl Disk for RealDisk {
+    fn home(&self) -> Option<PathBuf> {
+        user_folder().ok()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir()
+    }
+
+    fn names(&self, folder: &Path, limit: usize) -> Vec<String> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limit);
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+}
+
+/// Where an absolute path leads. Unlike `fs::canonicalize` it works for files yet to be written.
+pub struct Resolved {
+    pub real: PathBuf,
+    /// The path as it stood before each symlink was followed. A rule may be attached to the link.
+    pub aliases: Vec<PathBuf>,
+}
+
+pub fn resolve(path: &Path) -> Resolved {
+    let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
+    let (mut real, mut aliases, mut pending) = (PathBuf::new(), Vec::new(), parts(path));
+    let mut links = 0;
+    while let Some(part) = pending.pop() {
+        match Path::new(&part).components().next() {
+            Some(Component::ParentDir) => drop(real.pop()),
+            Some(Component::Normal(_)) => {
+                real.push(part);
+                let Some(target) = fs::read_link(&real).ok().filter(|_| links < MAX_SYMLINKS) else {
+                    continue;
+                };
+                links += 1;
+                // After a symlink, `..` leads somewhere that the spelling does not show.
+                if !pending.iter().any(|part| part == "..") {
+                    aliases.push(pending.iter().rev().fold(real.clone(), |alias, part| alias.join(part)));
+                }
+                real.pop();
+                pending.extend(parts(&target));
+            }
+            Some(Component::RootDir | Component::Prefix(_)) => real.push(part),
+            Some(Component::CurDir) | None => {}
+        }
+    }
+    Resolved { real, aliases }
+}
+
+/// Reads text as people save it: UTF-8 or, by its byte order mark, UTF-16.
+pub fn text_reader(reader: impl std::io::Read) -> impl std::io::Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}

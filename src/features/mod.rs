@@ -1,0 +1,16 @@
+//! The use cases. Each exists once, and every role calls it.
+
+pub mod authoring;
+pub mod clients;
+pub mod delivery;
+pub mod disk;
+pub mod explain;
+pub mod home;
+pub mod locate;
+pub mod project;
+pub mod reach;
+pub mod relevance;
+pub mod setup;
+pub mod trail;
+pub mod transfer;
+pub mod workspaces;

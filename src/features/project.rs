@@ -1,0 +1,142 @@
+//! A workspace as seen from one folder, where a user types paths and ids.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::disk::resolve;
+use super::home::Home;
+use super::locate::{Location, locate, locations};
+use crate::core::knowledge::{Item, Kind, Scope, WorkspacePath};
+use crate::core::text::summary;
+use crate::store::{Store, Workspace};
+
+pub struct Project {
+    pub store: Store,
+    pub place: Place,
+}
+
+/// A folder within a workspace.
+pub struct Place {
+    pub workspace: Workspace,
+    /// The folder, with symlinks resolved.
+    folder: PathBuf,
+    here: WorkspacePath,
+}
+
+impl Project {
+    pub fn open(home: &Home, folder: &Path) -> Result<Self> {
+        let not_attached =
+            || format!("{} is not attached; run `pathrule init` in your repository", folder.display());
+        let store = home.existing_store()?.with_context(not_attached)?;
+        let place = Place::of(&store.workspaces()?, folder).with_context(not_attached)?;
+        Ok(Self { store, place })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.place.workspace
+    }
+
+    /// The item, of this kind if one is given, whose id is or starts with `typed`.
+    pub fn find(&self, typed: &str, kind: Option<Kind>) -> Result<Item> {
+        let typed = typed.trim();
+        ensure!(!typed.is_empty(), "the id is empty");
+        let search = |text: &str, kind| self.store.items_by_prefix(self.workspace().num, text, kind);
+        let mut found = search(typed, kind)?;
+        if found.is_empty() {
+            found = search(&typed.to_lowercase(), kind)?;
+        }
+        let noun = kind.map_or("item", Kind::as_str);
+        match &found[..] {
+            [first, rest @ ..] if rest.is_empty() || first.id.as_str() == typed => Ok(found.swap_remove(0)),
+            [] => match &search(typed, None)?[..] {
+                [other] => bail!("{typed} is a {0}, not a {noun}; use `pathrule {0}`", other.content().kind),
+                _ => bail!(
+                    "no {noun} has an id that starts with {:?}; `pathrule search WORDS` finds ids",
+                    summary(typed, 64)
+                ),
+            },
+            several => {
+                let lines: String =
+                    several.iter().map(|item| format!("\n  {}  {}", item.id, item.content().title)).collect();
+                bail!("more than one {noun} has an id that starts with {typed:?}; type more of it:{lines}")
+            }
+        }
+    }
+}
+
+impl Place {
+    pub fn of(workspaces: &[Workspace], folder: &Path) -> Option<Self> {
+        let folder = resolve(folder).real;
+        let Location { workspace, path } =
+            locate(workspaces, &folder).filter(|found| found.workspace.attached)?;
+        Some(Self { workspace: workspace.clone(), folder, here: path })
+    }
+
+    /// The places that a typed path names, the real one first. A relative path starts from this
+    /// folder. One with a leading `/` starts from the workspace's root, unless it is the full path
+    /// of something in the workspace.
+    pub fn paths(&self, typed: &str) -> Result<Vec<WorkspacePath>> {
+        let typed = typed.trim().replace('\\', "/");
+        let on_disk = |path: &Path| -> Vec<WorkspacePath> {
+            locations(std::slice::from_ref(&self.workspace), path)
+                .into_iter()
+                .map(|found| found.path)
+                .collect()
+        };
+        let spelled = self.here.join(&typed);
+        let exists = spelled.as_ref().is_some_and(|path| self.exists(path));
+        if spelled.is_none() || (typed.starts_with('/') && !exists) {
+            let found = on_disk(&self.folder.join(&typed));
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        let is_elsewhere = |path: &WorkspacePath| {
+            let top = path.lineage().nth(1).and_then(|top| self.here.join(top));
+            typed.starts_with('/')
+                && path.names().count() > 1
+                && Path::new(&typed).exists()
+                && !top.is_some_and(|top| self.exists(&top))
+        };
+        let spelled = spelled.filter(|path| !is_elsewhere(path));
+        let spelled = spelled
+            .with_context(|| format!("{typed} is outside the workspace {}", self.workspace.root.display()))?;
+        let found = on_disk(&self.on_disk(&spelled));
+        Ok(if found.is_empty() { vec![spelled] } else { found })
+    }
+
+    pub fn path(&self, typed: &str) -> Result<WorkspacePath> {
+        Ok(self.paths(typed)?.swap_remove(0))
+    }
+
+    /// A typed scope. It is stored under its real path, which an agent reaches by either name.
+    pub fn scope(&self, typed: &str) -> Result<Scope> {
+        let spelled = Scope::parse(typed, &self.here);
+        let path = match &spelled {
+            Ok(scope) if scope.as_str().starts_with("**") => return spelled,
+            Ok(scope) if !typed.trim().starts_with('/') => self.real(scope.as_str()),
+            Ok(scope) => self.path(scope.as_str())?,
+            // `../shop/billing` leaves the workspace and comes back.
+            Err(_) if typed.starts_with("..") => self.path(typed)?,
+            Err(_) => return spelled,
+        };
+        Scope::parse(path.as_str(), &self.here)
+    }
+
+    fn real(&self, rooted: &str) -> WorkspacePath {
+        let spelled = self.here.join(rooted).unwrap_or_else(WorkspacePath::root);
+        let real = locate(std::slice::from_ref(&self.workspace), &resolve(&self.on_disk(&spelled)).real);
+        real.map_or(spelled, |found| found.path)
+    }
+
+    pub fn exists(&self, path: &WorkspacePath) -> bool {
+        self.on_disk(path).symlink_metadata().is_ok()
+    }
+
+    /// The path in the checkout that this folder is in, which may be a worktree.
+    fn on_disk(&self, path: &WorkspacePath) -> PathBuf {
+        let top = self.folder.ancestors().nth(self.here.names().count()).unwrap_or(&self.workspace.root);
+        top.join(&path.as_str()[1..])
+    }
+}

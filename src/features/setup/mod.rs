@@ -1,0 +1,138 @@
+//! Installs the hook in the clients' user-level configuration, and takes it out again.
+//!
+//! Both make a whole plan before they change a file, so the user agrees to exactly what happens.
+
+mod edits;
+mod receipts;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use edits::{Edit, Edits, Source};
+use receipts::Receipts;
+
+use super::clients::{CLIENTS, Client};
+use super::home::{HOOK, Home, PROGRAM, is_on_path, quoted};
+use crate::platform;
+
+pub struct Plan {
+    /// The running binary, if the installed one differs from it.
+    binary: Option<Vec<u8>>,
+    pub clients: Vec<ClientPlan>,
+    receipts: Receipts,
+}
+
+pub struct ClientPlan {
+    pub client: &'static dyn Client,
+    pub edits: Vec<Edit>,
+    pub warnings: Vec<String>,
+}
+
+pub fn detected_clients() -> Vec<&'static dyn Client> {
+    let is_installed = |client: &&dyn Client| {
+        is_on_path(client.name()) || client.folder().is_ok_and(|folder| folder.is_dir())
+    };
+    CLIENTS.into_iter().filter(is_installed).collect()
+}
+
+/// `|| true` keeps a missing binary from blocking the agent's tools.
+pub fn hook_command(home: &Home, client: &dyn Client) -> String {
+    format!("{} {} || true", quoted(&home.installed(HOOK)), client.name())
+}
+
+pub struct State {
+    /// Whether the client is configured as `setup` would leave it.
+    pub is_set_up: bool,
+    /// What keeps the hook from running, and that `setup` cannot mend.
+    pub problems: Vec<String>,
+}
+
+pub fn state(home: &Home, client: &'static dyn Client) -> State {
+    match Receipts::load(home)
+        .and_then(|receipts| configure(client, &receipts, Some(&hook_command(home, client))))
+    {
+        Ok(plan) => State {
+            is_set_up: plan.edits.is_empty() && home.installed(HOOK).exists(),
+            problems: plan.warnings,
+        },
+        Err(error) => State { is_set_up: false, problems: vec![format!("{error:#}")] },
+    }
+}
+
+impl Plan {
+    pub fn setup(home: &Home, clients: &[&'static dyn Client]) -> Result<Self> {
+        home.path()
+            .to_str()
+            .context("the path of Pathrule's home is not valid UTF-8, so no client could be given it")?;
+        let mut receipts = Receipts::load(home)?;
+        let mut plans = Vec::new();
+        for &client in clients {
+            let plan = configure(client, &receipts, Some(&hook_command(home, client)))?;
+            let without_us = configure(client, &receipts, None)?;
+            for edit in &plan.edits {
+                let cleaned = without_us.edits.iter().find(|removal| removal.path == edit.path);
+                receipts.note(edit, cleaned.map_or(&edit.before, |removal| &removal.after));
+            }
+            plans.push(plan);
+        }
+        let running = fs::read(std::env::current_exe()?).context("cannot read the running binary")?;
+        let is_installed = fs::read(home.installed(PROGRAM)).is_ok_and(|installed| installed == running)
+            && home.installed(HOOK).exists();
+        Ok(Self { binary: (!is_installed).then_some(running), clients: plans, receipts })
+    }
+
+    /// A client whose files cannot be read is left out, and its error returned beside the plan.
+    pub fn uninstall(home: &Home, clients: &[&'static dyn Client]) -> Result<(Self, Vec<anyhow::Error>)> {
+        let receipts = Receipts::load(home)?;
+        let (mut plans, mut errors) = (Vec::new(), Vec::new());
+        for &client in clients {
+            match configure(client, &receipts, None) {
+                Ok(plan) => plans.push(plan),
+                Err(error) => errors.push(error),
+            }
+        }
+        Ok((Self { binary: None, clients: plans, receipts }, errors))
+    }
+
+    pub fn installs_binary(&self) -> bool {
+        self.binary.is_some()
+    }
+
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.clients.iter().flat_map(|plan| &plan.edits)
+    }
+
+    pub fn install(&self, home: &Home) -> Result<()> {
+        if let Some(binary) = &self.binary {
+            let (program, hook) = (home.installed(PROGRAM), home.installed(HOOK));
+            let install = || {
+                platform::create_private_folder(program.parent().unwrap_or(home.path()))?;
+                platform::replace_file(&program, binary, true)?;
+                if fs::read_link(&hook).is_ok_and(|target| target == Path::new(PROGRAM)) {
+                    return Ok(());
+                }
+                let _ = fs::remove_file(&hook);
+                platform::symlink(Path::new(PROGRAM), &hook)
+            };
+            install().with_context(|| format!("cannot install {}", program.display()))?;
+        }
+        // First, so that an interruption leaves nothing that cannot be undone.
+        self.receipts.save()?;
+        self.edits().try_for_each(Edit::apply)
+    }
+
+    pub fn remove(&mut self) -> Result<()> {
+        self.edits().try_for_each(Edit::apply)?;
+        let paths: Vec<PathBuf> = self.edits().map(|edit| edit.path.clone()).collect();
+        self.receipts.settle(&paths)
+    }
+}
+
+fn configure(client: &'static dyn Client, receipts: &Receipts, command: Option<&str>) -> Result<ClientPlan> {
+    let mut edits = Edits::new(receipts, command.is_none());
+    client.configure(&mut edits, command).with_context(|| format!("cannot configure {}", client.title()))?;
+    let (edits, warnings) = edits.finish();
+    Ok(ClientPlan { client, edits, warnings })
+}

@@ -1,0 +1,156 @@
+//! Import and export as JSON Lines.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::disk::text_reader;
+use super::project::Project;
+use crate::core::knowledge::record::{self, Record};
+use crate::core::knowledge::{Change, Id, MAX_BODY_BYTES, Status};
+use crate::store::{Author, ItemFilter, Writer};
+
+/// Room for the largest body with every character escaped.
+const MAX_LINE_BYTES: usize = 8 * MAX_BODY_BYTES;
+const MAX_REPORTED_ERRORS: usize = 10;
+const MAX_REPORTED_KEYS: usize = 20;
+
+/// Items that are read and checked, but not yet stored. The store is locked only after all input
+/// is in, so a slow pipe holds up no one.
+#[derive(Default)]
+pub struct Batch {
+    records: Vec<Record>,
+    /// For each id, its record and where that was read.
+    ids: HashMap<Id, (usize, String)>,
+    /// Each id that an item supersedes, and where that item was read.
+    superseded: Vec<(Id, String)>,
+    ignored_keys: BTreeSet<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub added: usize,
+    pub updated: usize,
+    pub restored: usize,
+    pub unchanged: usize,
+    pub ignored_keys: BTreeSet<String>,
+}
+
+impl Batch {
+    /// Fails, naming each bad line, unless all of `input` is good.
+    pub fn read(&mut self, name: &str, input: impl Read) -> Result<()> {
+        let mut input = BufReader::new(text_reader(input));
+        let (mut line, mut errors) = (Vec::new(), Vec::new());
+        for number in 1.. {
+            line.clear();
+            let size = input.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);
+            if size.with_context(|| format!("cannot read {name}"))? == 0 {
+                break;
+            }
+            let place = || format!("{name}, line {number}");
+            if let Err(error) = self.read_line(&line, place) {
+                errors.push(format!("{}: {error:#}", place()));
+            }
+            if errors.len() == MAX_REPORTED_ERRORS || line.len() > MAX_LINE_BYTES {
+                break;
+            }
+        }
+        ensure!(errors.is_empty(), "{}\nNothing was imported.", errors.join("\n"));
+        Ok(())
+    }
+
+    fn read_line(&mut self, line: &[u8], place: impl Fn() -> String) -> Result<()> {
+        ensure!(line.len() <= MAX_LINE_BYTES, "the line is longer than {MAX_LINE_BYTES} bytes");
+        let line = std::str::from_utf8(line).ok().context("not valid UTF-8; save the file as UTF-8")?;
+        // Files that were joined with `cat` have a byte order mark where each began.
+        let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        if line.is_empty() {
+            return Ok(());
+        }
+        let (record, ignored) = record::parse(line)?;
+        if let Some(id) = &record.id {
+            let (first, first_place) =
+                self.ids.entry(id.clone()).or_insert_with(|| (self.records.len(), place()));
+            let differs = self.records.get(*first).is_some_and(|first| *first != record);
+            ensure!(!differs, "the id {id} already belongs to a different item ({first_place})");
+        }
+        self.superseded.extend(record.content.supersedes.clone().map(|id| (id, place())));
+        self.ignored_keys
+            .extend(ignored.into_iter().take(MAX_REPORTED_KEYS.saturating_sub(self.ignored_keys.len())));
+        self.records.push(record);
+        Ok(())
+    }
+
+    pub fn items(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Stores every item or none. `progress` is called once for each.
+    pub fn import(self, project: &Project, author: &Author, progress: impl Fn()) -> Result<Report> {
+        let (store, workspace) = (&project.store, project.workspace().num);
+        store.expect_large_write()?;
+        let mut report = Report { ignored_keys: self.ignored_keys, ..Report::default() };
+        let result = store.write(workspace, author, |writer| {
+            for (id, place) in &self.superseded {
+                if !self.ids.contains_key(id) && store.item_by_id(workspace, id)?.is_none() {
+                    bail!("{place}: `supersedes`: no item has the id {id}");
+                }
+            }
+            self.records.into_iter().try_for_each(|record| {
+                import_one(project, writer, record, &mut report).inspect(|()| progress())
+            })
+        });
+        result.map_err(|error| anyhow::anyhow!("{error:#}\nNothing was imported."))?;
+        Ok(report)
+    }
+}
+
+fn import_one(
+    project: &Project,
+    writer: &mut Writer,
+    Record { id, content }: Record,
+    report: &mut Report,
+) -> Result<()> {
+    let workspace = project.workspace().num;
+    let known = match &id {
+        Some(id) => project.store.item_by_id(workspace, id)?,
+        None => project.store.item_with_content(workspace, &content)?,
+    };
+    let Some(item) = known else {
+        report.added += 1;
+        return writer.create(id, content).map(drop);
+    };
+    // A line without an id is some version of the item, and must not undo the edits made since.
+    let content = if id.is_some() { content } else { item.content().clone() };
+    let (tally, change) = match item.status() {
+        Status::Deleted => (&mut report.restored, Some(Change::Restored)),
+        _ if content != *item.content() => (&mut report.updated, Some(Change::Edited)),
+        _ => (&mut report.unchanged, None),
+    };
+    *tally += 1;
+    change.map_or(Ok(()), |change| writer.revise(&item, change, content).map(drop))
+}
+
+/// Writes every item that is not deleted, oldest first.
+pub fn export(project: &Project, with_personal: bool, output: &mut impl Write) -> Result<()> {
+    let (store, filter) =
+        (&project.store, ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded] });
+    let is_exported = |item: &crate::core::knowledge::Item| with_personal || !item.content().personal;
+    store.reading(|| {
+        store.each_item(project.workspace().num, filter, |item| {
+            if is_exported(&item) {
+                let mut content = item.head.content;
+                // The export has to stand alone, so it names no item that it leaves out.
+                if content.supersedes.is_some() {
+                    content.supersedes =
+                        store.live_predecessor(item.num)?.filter(is_exported).map(|old| old.id);
+                }
+                writeln!(output, "{}", serde_json::to_string(&Record { id: Some(item.id), content })?)?;
+            }
+            Ok(ControlFlow::Continue(()))
+        })
+    })
+}

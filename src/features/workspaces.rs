@@ -1,0 +1,103 @@
+//! Attaching, moving and detaching workspaces. None of these removes knowledge.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::disk::resolve;
+use super::home::user_folder;
+use super::locate::{Repository, locate};
+use crate::store::{Store, Workspace};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attached {
+    Newly,
+    Again,
+    Already,
+}
+
+/// What attaching `folder` would attach: its repository, or outside one the folder itself.
+pub fn target(folder: &Path) -> Result<Repository> {
+    let folder = resolve(folder).real;
+    let user = user_folder().map(|user| resolve(&user).real).ok();
+    let is_too_wide = |folder: &Path| folder.parent().is_none() || Some(folder) == user.as_deref();
+    // A home folder that is itself a repository of dotfiles must not swallow the projects in it.
+    let mut tops = folder.ancestors().filter(|top| *top == folder || !is_too_wide(top));
+    if let Some(repository) = tops.find_map(Repository::at) {
+        return Ok(repository);
+    }
+    ensure!(!is_too_wide(&folder), "{} is not a project; run this in your repository", folder.display());
+    Ok(Repository { git_dir: folder.join(".git"), root: folder })
+}
+
+/// Attaches the repository, unless `folder` already belongs to a workspace, as a submodule does.
+pub fn attach(store: &Store, folder: &Path) -> Result<(Workspace, Attached)> {
+    store.writing(|| {
+        let workspaces = store.workspaces()?;
+        let (target, around) =
+            (target(folder)?, locate(&workspaces, &resolve(folder).real).map(|found| found.workspace));
+        let same = workspaces
+            .iter()
+            .find(|workspace| workspace.root == target.root || workspace.git_dir == target.git_dir);
+        // A repository of its own within an attached folder is a workspace of its own.
+        let is_own_repository = target.root.join(".git").is_dir();
+        match same.or(around.filter(|around| around.attached && !is_own_repository)) {
+            None => Ok((store.add_workspace(&target.root, &target.git_dir)?, Attached::Newly)),
+            Some(workspace) if workspace.attached => Ok((workspace.clone(), Attached::Already)),
+            Some(workspace) => {
+                let workspace = Workspace { attached: true, ..workspace.clone() };
+                store.update_workspace(&workspace)?;
+                Ok((workspace, Attached::Again))
+            }
+        }
+    })
+}
+
+/// The workspace at a folder, which need not exist any more, or with an id that starts with `typed`.
+pub fn find(store: &Store, from: &Path, typed: &str) -> Result<Workspace> {
+    let (workspaces, folder) = (store.workspaces()?, resolve(&from.join(typed)).real);
+    let at_root = workspaces.iter().find(|workspace| workspace.root == folder);
+    let by_id: Vec<_> = workspaces
+        .iter()
+        .filter(|workspace| !typed.is_empty() && workspace.id.as_str().starts_with(typed))
+        .collect();
+    let around = || locate(&workspaces, &folder).filter(|_| folder.exists()).map(|found| found.workspace);
+    let found = at_root.or(by_id.first().copied().filter(|_| by_id.len() == 1)).or_else(around);
+    found.cloned().with_context(|| {
+        format!("no workspace is at {} or has that id; see `pathrule workspace list`", folder.display())
+    })
+}
+
+pub fn detach(store: &Store, workspace: Workspace) -> Result<Workspace> {
+    let workspace = Workspace { attached: false, ..workspace };
+    store.writing(|| store.update_workspace(&workspace))?;
+    Ok(workspace)
+}
+
+/// Points a workspace at the folder that its project has moved to.
+pub fn relocate(store: &Store, workspace: Workspace, folder: &Path) -> Result<Workspace> {
+    ensure!(folder.is_dir(), "{} is not a folder; move the project first", folder.display());
+    let Repository { root, git_dir } = target(folder)?;
+    store.writing(|| {
+        // Running `init` after the move leaves an empty workspace in the way.
+        for other in store.workspaces()?.iter().filter(|other| other.num != workspace.num) {
+            if (other.root == root || other.git_dir == git_dir)
+                && !store.remove_unused_workspace(other.num)?
+            {
+                bail!(
+                    "{} is another workspace with items of its own; merge them with `export` and `import`",
+                    root.display()
+                );
+            }
+        }
+        let workspace = Workspace { root, git_dir, attached: true, ..workspace };
+        store.update_workspace(&workspace)?;
+        Ok(workspace)
+    })
+}
+
+/// Attached workspaces whose folder is gone. One of them may have been moved or renamed.
+pub fn missing(store: &Store) -> Result<Vec<PathBuf>> {
+    let workspaces = store.workspaces()?.into_iter().filter(|workspace| workspace.attached);
+    Ok(workspaces.map(|workspace| workspace.root).filter(|root| !root.exists()).collect())
+}

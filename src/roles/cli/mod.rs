@@ -1,0 +1,188 @@
+//! The command line. Each command has a file, with its help on its arguments.
+
+mod activity;
+mod body;
+mod explain;
+mod history;
+mod item;
+mod list;
+mod output;
+mod search;
+mod setup;
+mod show;
+mod status;
+mod table;
+mod transfer;
+mod tree;
+mod view;
+mod workspace;
+mod write;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::core::knowledge::Kind;
+use crate::core::text::printable;
+use crate::features::home::{Home, PROGRAM};
+use crate::features::project::Project;
+use crate::store::Author;
+use output::Output;
+
+/// Memories, rules and skills attached to paths, for AI coding agents
+#[derive(Parser)]
+#[command(name = PROGRAM, bin_name = PROGRAM, version, max_term_width = 100, arg_required_else_help = true)]
+#[command(after_help = "Start with `pathrule setup` in a repository, then `pathrule rule add --help`.")]
+pub struct Cli {
+    /// Print JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Attach this repository, and install the hook in your coding agents
+    Setup(setup::Args),
+    /// Attach this repository, without touching any coding agent
+    Init,
+    /// Write and manage rules: constraints that agents must follow
+    #[command(subcommand, alias = "rules")]
+    Rule(item::Command<write::RuleFields>),
+    /// Write and manage memories: facts about the code
+    #[command(subcommand, alias = "memories")]
+    Memory(item::Command<write::MemoryFields>),
+    /// Write and manage skills: procedures that agents can look up
+    #[command(subcommand, alias = "skills")]
+    Skill(item::Command<write::SkillFields>),
+    /// Print an item of any kind
+    Show(show::Args),
+    /// Find items by words
+    Search(search::Args),
+    /// Show what is attached where
+    Tree(tree::Args),
+    /// Show what an agent gets for a path or a prompt, and why
+    Explain(explain::Args),
+    /// Show what agents were told
+    Activity(activity::Args),
+    /// Show this workspace, its items, and which agents have the hook
+    Status,
+    /// Add or update items from JSON Lines
+    Import(transfer::ImportArgs),
+    /// Print this workspace's items as JSON Lines
+    Export(transfer::ExportArgs),
+    /// List, move and detach workspaces
+    #[command(subcommand)]
+    Workspace(workspace::Command),
+    /// Remove the hook from your coding agents, keeping your knowledge
+    Uninstall(setup::Args),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    /// Answer one event of a coding agent, read from stdin
+    ///
+    /// Clients run this as `pathrule-hook`. It always exits with 0.
+    Hook {
+        /// The client that sends the event
+        #[arg(value_parser = setup::client_names())]
+        client: String,
+        /// The event's name, for input that does not carry one
+        event: Option<String>,
+    },
+}
+
+/// What every command gets.
+struct Context {
+    home: Home,
+    out: Output,
+}
+
+impl Context {
+    fn folder(&self) -> Result<PathBuf> {
+        std::env::current_dir().context("cannot tell which folder this is")
+    }
+
+    fn project(&self) -> Result<Project> {
+        Project::open(&self.home, &self.folder()?)
+    }
+
+    fn author(&self) -> Author {
+        let name = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
+        Author { name: name.unwrap_or_else(|| "user".to_owned()), now: jiff::Timestamp::now() }
+    }
+}
+
+/// The command was called wrongly, in a way that the argument parser cannot see. Exits with 2.
+#[derive(Debug)]
+struct Usage(&'static str);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+pub fn run(invoked_as: &Path, arguments: &[OsString]) -> ExitCode {
+    let Cli { json, command } = Cli::parse_from(arguments);
+    let result = Home::find(invoked_as).and_then(|home| {
+        let mut context = Context { home, out: Output::new(json) };
+        let result = dispatch(&mut context, command);
+        result.and(context.out.flush().map_err(Into::into))
+    });
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::report(output::ERROR, "error", &printable(&format!("{error:#}")));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn dispatch(context: &mut Context, command: Command) -> Result<()> {
+    match command {
+        Command::Setup(args) => setup::setup(context, args),
+        Command::Init => workspace::init(context),
+        Command::Rule(command) => item::run(context, Kind::Rule, command),
+        Command::Memory(command) => item::run(context, Kind::Memory, command),
+        Command::Skill(command) => item::run(context, Kind::Skill, command),
+        Command::Show(args) => show::run(context, None, args),
+        Command::Search(args) => search::run(context, args),
+        Command::Tree(args) => tree::run(context, args),
+        Command::Explain(args) => explain::run(context, args),
+        Command::Activity(args) => activity::run(context, args),
+        Command::Status => status::run(context),
+        Command::Import(args) => transfer::import(context, args),
+        Command::Export(args) => transfer::export(context, args),
+        Command::Workspace(command) => workspace::run(context, command),
+        Command::Uninstall(args) => setup::uninstall(context, args),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), PROGRAM, &mut script);
+            Ok(context.out.raw().write_all(&script)?)
+        }
+        Command::Hook { .. } => Err(Usage("`hook` takes no options").into()),
+    }
+}
+
+/// Parses one of the core's keywords, and offers them to help and completion.
+fn keyword<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = anyhow::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words.iter().copied()).try_map(|word| word.parse::<T>())
+}
+
+/// A limit as users type it, where 0 is none.
+fn limit(typed: usize) -> usize {
+    if typed == 0 { usize::MAX } else { typed }
+}

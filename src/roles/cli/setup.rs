@@ -1,0 +1,152 @@
+//! `pathrule setup` and `pathrule uninstall`.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::PossibleValuesParser;
+use serde_json::json;
+
+use super::output::{BOLD, Output, PATH, PLAIN};
+use super::{Context, Usage, workspace};
+use crate::features::clients::{self, CLIENTS, Client};
+use crate::features::home::{PROGRAM, is_on_path, quoted};
+use crate::features::project::Place;
+use crate::features::setup::{self, Plan};
+use crate::features::workspaces::{self, Attached};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this client; repeat for more [default: all that are found]
+    #[arg(long = "client", value_name = "NAME", ignore_case = true, value_parser = client_names())]
+    clients: Vec<String>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Show the changes as diffs, and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn client_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CLIENTS.map(|client| client.name()))
+}
+
+pub fn setup(context: &mut Context, args: Args) -> Result<()> {
+    let (folder, home, out) = (context.folder()?, &context.home, &mut context.out);
+    let chosen = args.chosen().unwrap_or_else(setup::detected_clients);
+    let plan =
+        Plan::setup(home, &chosen).map_err(|error| anyhow::anyhow!("{error:#}\nNothing was changed."))?;
+    let known = home.existing_store()?.map(|store| store.workspaces()).transpose()?.unwrap_or_default();
+    let target = workspaces::target(&folder);
+    let is_attached = |root| Place::of(&known, &folder).is_some_and(|place| place.workspace.root == root);
+
+    let mut steps = Vec::new();
+    if let Some(target) = target.as_ref().ok().filter(|target| !is_attached(target.root.as_path())) {
+        steps.push((target.root.display().to_string(), "attach this folder".to_owned()));
+    }
+    if plan.installs_binary() {
+        steps.push((
+            home.installed(PROGRAM).display().to_string(),
+            "install this binary, and `pathrule-hook` beside it".to_owned(),
+        ));
+    }
+    if !confirm(out, &args, &plan, steps, "Everything is already set up.")? {
+        return Ok(());
+    }
+    let store = home.create_store()?;
+    let attached = target.and_then(|_| workspaces::attach(&store, &folder));
+    plan.install(home)?;
+
+    plan.clients.iter().flat_map(|client| &client.warnings).for_each(|warning| out.warn(warning));
+    if chosen.is_empty() {
+        out.warn("no coding agent was found; name yours with `pathrule setup --client NAME`");
+    } else if !out.json && plan.edits().next().is_some() {
+        out.line("Done. Agents that are running get the hook when they restart.")?;
+    }
+    if !is_on_path(PROGRAM) {
+        out.note(&format!(
+            "to run `pathrule` by name: export PATH={}:\"$PATH\"",
+            quoted(&home.path().join("bin"))
+        ));
+    }
+    match attached {
+        Ok((_, Attached::Newly)) => workspace::note_missing(context, &store),
+        Ok(_) => Ok(()),
+        Err(error) if workspaces::target(&folder).is_err() => {
+            out.warn(&format!("nothing was attached: {error:#}"));
+            Ok(())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub fn uninstall(context: &mut Context, args: Args) -> Result<()> {
+    let (home, out) = (&context.home, &mut context.out);
+    let (mut plan, errors) = Plan::uninstall(home, &args.chosen().unwrap_or_else(|| CLIENTS.to_vec()))?;
+    if confirm(out, &args, &plan, Vec::new(), "There is nothing to remove.")? {
+        plan.remove()?;
+        if !out.json && plan.edits().next().is_some() {
+            out.line(format!("Done. Your knowledge and the binary are still in {}.", home.path().display()))?;
+        }
+    }
+    let errors: Vec<String> = errors.iter().map(|error| format!("{error:#}")).collect();
+    ensure!(errors.is_empty(), "{}\nThat client's files were not changed.", errors.join("\n"));
+    Ok(())
+}
+
+impl Args {
+    fn chosen(&self) -> Option<Vec<&'static dyn Client>> {
+        let is_named = |client: &&dyn Client| {
+            self.clients
+                .iter()
+                .filter_map(|name| clients::named(name))
+                .any(|named| named.name() == client.name())
+        };
+        (!self.clients.is_empty()).then(|| CLIENTS.into_iter().filter(is_named).collect())
+    }
+}
+
+/// Shows the plan, whose steps are each a path and what happens to it, and says whether to go on.
+fn confirm(
+    out: &mut Output,
+    args: &Args,
+    plan: &Plan,
+    mut steps: Vec<(String, String)>,
+    if_nothing: &str,
+) -> Result<bool> {
+    for client in &plan.clients {
+        steps.extend(client.edits.iter().map(|edit| {
+            (edit.path.display().to_string(), format!("{}: {}", client.client.title(), edit.summary))
+        }));
+    }
+    if out.json {
+        let changes: Vec<_> =
+            steps.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect();
+        out.value(&json!({ "changes": changes }))?;
+    } else {
+        out.styled(&[if steps.is_empty() { (PLAIN, if_nothing) } else { (BOLD, "Changes:") }])?;
+        for (path, change) in &steps {
+            out.styled(&[(PLAIN, "  "), (PATH, path), (PLAIN, &format!("\n      {change}"))])?;
+        }
+        for edit in plan.edits().filter(|_| args.dry_run) {
+            out.styled(&[(BOLD, &format!("\n{}", edit.path.display()))])?;
+            out.diff(edit.before.as_deref().unwrap_or_default(), edit.after.as_deref().unwrap_or_default())?;
+        }
+    }
+    if args.dry_run || args.yes || steps.is_empty() {
+        return Ok(!args.dry_run);
+    }
+    if !io::stdin().is_terminal() {
+        return Err(
+            Usage("nothing was changed; there is no terminal to ask on, so add --yes to agree").into()
+        );
+    }
+    out.flush()?;
+    write!(io::stderr(), "Make these changes? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(true)
+}

@@ -1,0 +1,70 @@
+//! `pathrule status`.
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, view};
+use crate::core::knowledge::{Kind, Status};
+use crate::core::text::count;
+use crate::features::clients::CLIENTS;
+use crate::features::project::Place;
+use crate::features::setup;
+
+pub fn run(context: &mut Context) -> Result<()> {
+    let (folder, home, out) = (context.folder()?, &context.home, &mut context.out);
+    let store = home.existing_store()?;
+    let workspaces = store.as_ref().map(|store| store.workspaces()).transpose()?.unwrap_or_default();
+    let workspace = Place::of(&workspaces, &folder).map(|place| place.workspace);
+    let (mut counts, mut last_delivery) = (Vec::new(), None);
+    if let Some((store, workspace)) = store.as_ref().zip(workspace.as_ref()) {
+        counts = store.count_items(workspace.num)?;
+        store.each_event(workspace.num, |at, _| {
+            last_delivery = Some(at);
+            Ok(ControlFlow::Break(()))
+        })?;
+    }
+    let total = |kind: Option<Kind>, status| -> usize {
+        counts
+            .iter()
+            .filter(|row| kind.is_none_or(|kind| row.0 == kind) && row.1 == status)
+            .map(|row| row.2)
+            .sum()
+    };
+    let [rules, memories, skills] =
+        [Kind::Rule, Kind::Memory, Kind::Skill].map(|kind| total(Some(kind), Status::Active));
+    let [superseded, deleted] = [Status::Superseded, Status::Deleted].map(|status| total(None, status));
+    let clients = CLIENTS.map(|client| (client, setup::state(home, client)));
+
+    if out.json {
+        let clients = clients.map(|(client, state)| json!({ "name": client.name(), "set_up": state.is_set_up, "problems": state.problems }));
+        return out.value(&json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "home": home.path().to_string_lossy(),
+            "workspace": workspace.map(|workspace| json!({ "id": workspace.id, "root": workspace.root })),
+            "counts": { "rules": rules, "memories": memories, "skills": skills, "superseded": superseded, "deleted": deleted },
+            "last_delivery": last_delivery,
+            "clients": clients,
+        }));
+    }
+    match workspace {
+        None => out.line(view::field(
+            "workspace",
+            "this folder is not attached; run `pathrule setup` in your repository",
+        ))?,
+        Some(workspace) => {
+            out.line(view::field("workspace", &workspace.root.to_string_lossy()))?;
+            let active = [count(rules, "rule"), count(memories, "memory"), count(skills, "skill")].join(", ");
+            out.line(view::field("items", &format!("{active}; {superseded} superseded, {deleted} deleted")))?;
+            out.line(view::field("last sent", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;
+        }
+    }
+    out.line(view::field("home", &home.path().to_string_lossy()))?;
+    for (client, state) in clients {
+        let advice = format!("not set up; run `pathrule setup --client {}`", client.name());
+        out.line(view::field(client.name(), if state.is_set_up { "set up" } else { &advice }))?;
+        state.problems.iter().for_each(|problem| out.warn(problem));
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! The trail of what agents were told. No type here can hold a prompt, code or a command.
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use super::columns::Millis;
+use crate::core::knowledge::WorkspaceNum;
+use crate::core::routing::reply::Form;
+
+const KEEP_DAYS: i64 = 90;
+const KEEP_EVENTS: i64 = 50_000;
+/// Pruning by count sorts every ledger, so it is done only now and then.
+const EVENTS_BETWEEN_PRUNINGS: i64 = 256;
+
+/// One reply of the hook.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub client: String,
+    pub session: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Moment {
+    Start,
+    Prompt,
+    Read,
+    Write,
+    /// A first write that was denied, so that the agent read the rules in time.
+    Held,
+}
+
+/// Items that were sent in one form for one reason.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub moment: Moment,
+    #[serde(flatten)]
+    pub reason: Reason,
+    pub form: Form,
+    pub versions: Vec<u32>,
+}
+
+/// With neither field, the words of a prompt matched.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+}
+
+impl Store {
+    pub fn record(&self, workspace: WorkspaceNum, event: &Event, now: Timestamp) -> Result<()> {
+        let mut statement = self.connection.prepare_cached("INSERT INTO activity VALUES (NULL, ?, ?, ?)")?;
+        let num = statement.insert(params![workspace, Millis(now), serde_json::to_string(event)?])?;
+        if num % EVENTS_BETWEEN_PRUNINGS != 0 {
+            return Ok(());
+        }
+        self.connection.execute("DELETE FROM activity WHERE num <= ?", [num - KEEP_EVENTS])?;
+        self.prune_by_age(now)?;
+        self.prune_ledgers_by_count()
+    }
+
+    /// Drops old events and ledgers. Events are in time order, so it reads only those that it drops.
+    pub fn prune_by_age(&self, now: Timestamp) -> Result<()> {
+        let sql = "DELETE FROM activity WHERE num < \
+                   coalesce((SELECT num FROM activity WHERE at >= ? ORDER BY num LIMIT 1), 1 << 62)";
+        self.connection.execute(sql, [Millis::days_before(now, KEEP_DAYS)])?;
+        self.prune_ledgers_by_age(now)
+    }
+
+    /// Visits a workspace's events, newest first.
+    pub fn each_event(
+        &self,
+        workspace: WorkspaceNum,
+        mut visit: impl FnMut(Timestamp, Event) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut statement = self
+            .connection
+            .prepare("SELECT at, event FROM activity WHERE workspace = ? ORDER BY num DESC")?;
+        let mut rows = statement.query([workspace])?;
+        while let Some(row) = rows.next()? {
+            if visit(row.get::<_, Millis>(0)?.0, serde_json::from_str(row.get_ref(1)?.as_str()?)?)?.is_break()
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

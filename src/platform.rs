@@ -1,4 +1,4 @@
-//! What differs between operating systems. All `unsafe` code of the package is here.
+//! What differs between operating systems. All `unsafe` code of the binary is here.
 #![allow(unsafe_code)]
 
 use std::fs::{self, DirBuilder, OpenOptions, Permissions};

@@ -8,7 +8,7 @@ use super::project::Place;
 use super::reach::{self, Reached};
 use crate::core::knowledge::{Item, ItemNum, Kind, WorkspacePath};
 use crate::core::routing::prompt;
-use crate::core::routing::rank::{self, ENOUGH_EVIDENCE, Hit, Term};
+use crate::core::routing::rank::{self, Hit, Term};
 use crate::core::routing::route::Tier;
 use crate::store::{Store, Take};
 
@@ -43,9 +43,10 @@ pub fn for_prompt(store: &Store, place: &Place, text: &str, all: bool) -> Result
     let query = Query::new(store, place, text, prompt::terms(text))?;
     let ranking = rank::rank(place.workspace.corpus, &query.terms, &query.shares, PROMPT_ITEMS);
     let floor = ranking.hits.first().map_or(0.0, |best| best.score() * SHARE_OF_BEST);
+    let is_on_topic = ranking.evidence >= place.workspace.corpus.enough_evidence();
     let mut items = Vec::new();
     for hit in ranking.hits {
-        let fits = hit.score() >= floor && (ranking.evidence >= ENOUGH_EVIDENCE || hit.path_score > 0.0);
+        let fits = hit.score() >= floor && (is_on_topic || hit.path_score > 0.0);
         if fits || all {
             items.extend(query.load(store, hit)?.map(|found| Match { fits, ..found }));
         }

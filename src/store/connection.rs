@@ -35,8 +35,8 @@ impl Store {
         let open = || {
             platform::create_private_file(path)
                 .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })?;
-            let store = Self::connect(path, false)?;
-            if !schema::is_current(schema::version(&store.connection)?) {
+            let (store, version) = Self::connect(path, false)?;
+            if !schema::is_current(version) {
                 schema::ensure_ours(&store.connection)?;
                 store.use_write_ahead_log()?;
                 store.writing(|| schema::migrate(&store.connection))?;
@@ -50,11 +50,10 @@ impl Store {
     /// latest records. `None` if there is no store yet.
     pub fn open_for_hook(path: &Path) -> Result<Option<Self>> {
         let open = || {
-            let store = match Self::connect(path, true) {
+            let (store, version) = match Self::connect(path, true) {
                 Err(_) if !path.try_exists()? => return Ok(None),
                 result => result?,
             };
-            let version = schema::version(&store.connection)?;
             ensure!(
                 version == 0 || schema::is_current(version),
                 "it needs an upgrade; run `pathrule status`"
@@ -66,7 +65,23 @@ impl Store {
         open().with_context(|| format!("cannot open the store {}", path.display()))
     }
 
-    fn connect(path: &Path, for_hook: bool) -> Result<Self> {
+    /// The store and the version of its schema.
+    fn connect(path: &Path, for_hook: bool) -> Result<(Self, usize)> {
+        let store = Self::new(path, for_hook)?;
+        match schema::version(&store.connection) {
+            // On a full disk the log's shared index cannot be made. A connection that has the file
+            // to itself keeps that index in memory, and can still read.
+            Err(error) if matches!(code(&error), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) => {
+                drop(store);
+                let store = Self::new(path, for_hook)?;
+                store.connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+                schema::version(&store.connection).map(|version| (store, version))
+            }
+            version => Ok((store, version?)),
+        }
+    }
+
+    fn new(path: &Path, for_hook: bool) -> Result<Self> {
         let mut connection = Connection::open_with_flags(
             path,
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
@@ -152,6 +167,9 @@ fn busy_handler(for_hook: bool, impatient: Arc<AtomicBool>) -> impl FnMut(i32) -
 }
 
 pub fn is_busy(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-    matches!(code, Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+    matches!(code(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+fn code(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }

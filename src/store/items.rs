@@ -18,6 +18,16 @@ pub struct ItemFilter<'a> {
     pub statuses: &'a [Status],
 }
 
+/// The first three count active items.
+#[derive(Default, serde::Serialize)]
+pub struct Counts {
+    pub rules: usize,
+    pub memories: usize,
+    pub skills: usize,
+    pub superseded: usize,
+    pub deleted: usize,
+}
+
 impl Store {
     /// Purged items are invisible to every query here.
     pub fn item(&self, num: ItemNum) -> Result<Option<Item>> {
@@ -77,19 +87,22 @@ impl Store {
         Ok(())
     }
 
-    pub fn count_items(&self, workspace: WorkspaceNum) -> Result<Vec<(Kind, Status, usize)>> {
-        let sql = format!(
-            "SELECT kind, {STATUS}, count(*) FROM items i WHERE +workspace = ? AND NOT purged GROUP BY 1, 2"
-        );
-        let mut statement = self.connection.prepare_cached(&sql)?;
-        let rows = statement.query_and_then([workspace], |row| {
-            Ok((
-                row.get_ref(0)?.as_str()?.parse()?,
-                row.get_ref(1)?.as_str()?.parse()?,
-                row.get::<_, u32>(2)? as usize,
-            ))
-        })?;
-        rows.collect()
+    pub fn count_items(&self, workspace: WorkspaceNum) -> Result<Counts> {
+        let sql = "SELECT total(active AND kind = 'rule'), total(active AND kind = 'memory'), \
+                   total(active AND kind = 'skill'), total(NOT active AND NOT deleted), total(deleted) \
+                   FROM (SELECT kind, deleted_at IS NOT NULL AS deleted, \
+                   coalesce(deleted_at, superseded_by) IS NULL AS active \
+                   FROM items WHERE +workspace = ? AND NOT purged)";
+        Ok(self.connection.query_row(sql, [workspace], |row| {
+            let count = |column| row.get::<_, f64>(column).map(|total| total as usize);
+            Ok(Counts {
+                rules: count(0)?,
+                memories: count(1)?,
+                skills: count(2)?,
+                superseded: count(3)?,
+                deleted: count(4)?,
+            })
+        })?)
     }
 
     /// Oldest first.

@@ -15,7 +15,7 @@ mod workspaces;
 mod writer;
 
 pub use connection::{Store, is_busy};
-pub use items::ItemFilter;
+pub use items::{Counts, ItemFilter};
 pub use routes::Take;
 pub use workspaces::Workspace;
 pub use writer::{Author, Writer};

@@ -97,7 +97,14 @@ impl Scope {
     /// The brace-free patterns that make up the scope, each starting with `/`.
     pub fn patterns(&self) -> Vec<String> {
         let rooted = format!("/{}", self.0.trim_start_matches('/'));
-        glob::alternatives(&rooted).unwrap_or_else(|_| vec![rooted])
+        let mut patterns = glob::alternatives(&rooted).unwrap_or_else(|_| vec![rooted]);
+        for pattern in &mut patterns {
+            // `/a/**` and `/a/**/*` say no more than `/a`.
+            while let Some(rest) = ["/**", "/**/*"].iter().find_map(|end| pattern.strip_suffix(end)) {
+                pattern.truncate(rest.len().max(1));
+            }
+        }
+        patterns
     }
 
     /// Whether the scope is attached at or below the path.

@@ -12,8 +12,9 @@ const LENGTH_EFFECT: f32 = 0.75;
 const EVERYDAY_SCORE: f32 = 0.5;
 
 /// The evidence at which a prompt is taken to be about the workspace's knowledge: a little less
-/// than one rare word.
-pub const ENOUGH_EVIDENCE: f32 = 0.75;
+/// than one rare word. It rises with the store, in which more words meet by chance.
+const EVIDENCE_IN_SMALL_STORE: f32 = 0.7;
+const EVIDENCE_IN_LARGE_STORE: f32 = 0.95;
 const EVERYDAY_EVIDENCE: f32 = 0.25;
 /// A word counts as one whole piece of evidence when it is in one of this many items.
 const RARE_ONE_IN: f32 = 300.0;
@@ -27,6 +28,18 @@ const JUDGED_HITS: usize = 5;
 pub struct Corpus {
     pub items: u32,
     pub length: i64,
+}
+
+impl Corpus {
+    /// Near 0 for a few dozen items, which lack most words, and near 1 from a few hundred.
+    fn maturity(self) -> f32 {
+        let size = (self.items as f32 / UNSEEN_ITEMS).powi(2);
+        size / (size + 1.0)
+    }
+
+    pub fn enough_evidence(self) -> f32 {
+        EVIDENCE_IN_SMALL_STORE + (EVIDENCE_IN_LARGE_STORE - EVIDENCE_IN_SMALL_STORE) * self.maturity()
+    }
 }
 
 pub struct Term {
@@ -54,7 +67,7 @@ impl Hit {
 pub struct Ranking {
     /// Best first.
     pub hits: Vec<Hit>,
-    /// How strongly the words alone tie the query to the best items. See `ENOUGH_EVIDENCE`.
+    /// How strongly the words alone tie the query to the best items. See `enough_evidence`.
     pub evidence: f32,
 }
 
@@ -151,7 +164,7 @@ fn rarity(corpus: Corpus, holders: usize) -> f32 {
 /// The share of the query that is in the workspace's vocabulary. An off-topic prompt may meet an
 /// item on one word, but most of its other words are in none.
 fn familiarity(corpus: Corpus, terms: &[Term]) -> f32 {
-    let surprise = corpus.items as f32 / (corpus.items as f32 + UNSEEN_ITEMS);
+    let surprise = corpus.maturity();
     let (mut known, mut unknown) = (0.0, 0.0);
     for (text, list) in lists(terms) {
         let weight = if is_everyday(text) { EVERYDAY_EVIDENCE } else { 1.0 };

@@ -16,11 +16,7 @@ pub struct Filing {
 
 impl Filing {
     pub fn of(pattern: &str) -> Self {
-        let mut names: Vec<&str> = pattern.split('/').filter(|name| !name.is_empty()).collect();
-        // `/a/**` and `/a/**/*` say no more than `/a`.
-        while let [.., "**"] | [.., "**", "*"] = names[..] {
-            names.pop();
-        }
+        let names: Vec<&str> = pattern.split('/').filter(|name| !name.is_empty()).collect();
         let plain = names.iter().take_while(|name| !glob::is_wild(name)).count();
         let folder = format!("/{}", names[..plain].join("/"));
         if plain == names.len() {

@@ -10,7 +10,6 @@ use super::search::rounded;
 use super::table::Table;
 use super::view::{self, ItemView};
 use crate::core::knowledge::{Kind, WorkspacePath};
-use crate::core::routing::rank::ENOUGH_EVIDENCE;
 use crate::core::routing::reply::Form;
 use crate::core::routing::route::Tier;
 use crate::features::explain::{self, Applies};
@@ -139,7 +138,8 @@ fn sent_as(form: Form) -> &'static str {
 fn prompt(context: &mut Context, text: &str) -> Result<()> {
     let (project, out) = (context.project()?, &mut context.out);
     let (matches, forms) = explain::prompt(&project, &context.home.command(), text)?;
-    let is_on_topic = matches.evidence >= ENOUGH_EVIDENCE;
+    let enough = project.workspace().corpus.enough_evidence();
+    let is_on_topic = matches.evidence >= enough;
     let why = |form: &Option<Form>| {
         form.map_or(
             if is_on_topic { "not sent: far below the best" } else { "not sent: too little evidence" },
@@ -169,10 +169,7 @@ fn prompt(context: &mut Context, text: &str) -> Result<()> {
             &matches.paths.iter().map(WorkspacePath::as_str).collect::<Vec<_>>().join(" "),
         ))?;
     }
-    out.line(view::field(
-        "evidence",
-        &format!("{:.2} (words alone need {ENOUGH_EVIDENCE})\n", matches.evidence),
-    ))?;
+    out.line(view::field("evidence", &format!("{:.2} (words alone need {enough:.2})\n", matches.evidence)))?;
     if forms.iter().all(Option::is_none) {
         out.line("Nothing fits, so the agent gets nothing.")?;
     }

@@ -6,18 +6,18 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, view};
-use crate::core::knowledge::{Kind, Status};
 use crate::core::text::count;
 use crate::features::clients::CLIENTS;
 use crate::features::project::Place;
 use crate::features::setup;
+use crate::store::Counts;
 
 pub fn run(context: &mut Context) -> Result<()> {
     let (folder, home, out) = (context.folder()?, &context.home, &mut context.out);
     let store = home.existing_store()?;
     let workspaces = store.as_ref().map(|store| store.workspaces()).transpose()?.unwrap_or_default();
     let workspace = Place::of(&workspaces, &folder).map(|place| place.workspace);
-    let (mut counts, mut last_delivery) = (Vec::new(), None);
+    let (mut counts, mut last_delivery) = (Counts::default(), None);
     if let Some((store, workspace)) = store.as_ref().zip(workspace.as_ref()) {
         counts = store.count_items(workspace.num)?;
         store.each_event(workspace.num, |at, _| {
@@ -25,16 +25,6 @@ pub fn run(context: &mut Context) -> Result<()> {
             Ok(ControlFlow::Break(()))
         })?;
     }
-    let total = |kind: Option<Kind>, status| -> usize {
-        counts
-            .iter()
-            .filter(|row| kind.is_none_or(|kind| row.0 == kind) && row.1 == status)
-            .map(|row| row.2)
-            .sum()
-    };
-    let [rules, memories, skills] =
-        [Kind::Rule, Kind::Memory, Kind::Skill].map(|kind| total(Some(kind), Status::Active));
-    let [superseded, deleted] = [Status::Superseded, Status::Deleted].map(|status| total(None, status));
     let clients = CLIENTS.map(|client| (client, setup::state(home, client)));
 
     if out.json {
@@ -43,7 +33,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             "version": env!("CARGO_PKG_VERSION"),
             "home": home.path().to_string_lossy(),
             "workspace": workspace.map(|workspace| json!({ "id": workspace.id, "root": workspace.root })),
-            "counts": { "rules": rules, "memories": memories, "skills": skills, "superseded": superseded, "deleted": deleted },
+            "counts": counts,
             "last_delivery": last_delivery,
             "clients": clients,
         }));
@@ -55,6 +45,7 @@ pub fn run(context: &mut Context) -> Result<()> {
         ))?,
         Some(workspace) => {
             out.line(view::field("workspace", &workspace.root.to_string_lossy()))?;
+            let Counts { rules, memories, skills, superseded, deleted } = counts;
             let active = [count(rules, "rule"), count(memories, "memory"), count(skills, "skill")].join(", ");
             out.line(view::field("items", &format!("{active}; {superseded} superseded, {deleted} deleted")))?;
             out.line(view::field("last sent", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;

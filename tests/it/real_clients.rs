@@ -1,0 +1,126 @@
+//! The real clients, configured by `pathrule setup --yes` and nothing else.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::real_client::{RealClient, Step};
+use crate::support::*;
+
+fn machine(client: RealClient) -> Machine {
+    let machine = Machine::bare();
+    machine.write("docs/guide.md", "guide\n");
+    machine.commit();
+    machine.ok(&["setup", "--yes", "--client", &client.name()]);
+    let refunds = with(memory("refunds", "/"), json!({ "title": "Refunds take a week" }));
+    machine.import(&[
+        high("cents", "/billing"),
+        rule("hooks", "/web"),
+        rule("tone", "/docs"),
+        high("everywhere", "/"),
+        refunds,
+    ]);
+    machine
+}
+
+fn each_moment_reaches_the_model(client: RealClient) {
+    let machine = machine(client);
+    let steps = vec![
+        Step::Read("billing/invoice.py"),
+        Step::Read("billing/invoice.py"),
+        Step::Shell("cd docs && head guide.md"),
+    ];
+    let requests = client.converse(&machine, "why are refunds slow", steps, "");
+    has(&requests[0].text, &["Pathrule holds", "<everywhere>", "<refunds>"]);
+    lacks(&requests[0].text, &["<cents>"]);
+    has(&requests[1].text, &["<cents>"]);
+    lacks(&requests[2].text, &["<tone>"]);
+    has(&requests[3].text, &["<tone>"]);
+    lacks(&requests[3].text, &["<hooks>"]);
+    assert_eq!(requests[3].text.matches("<cents>").count(), 1);
+    assert_eq!(
+        machine.git(&["status", "--porcelain", "--ignored"]),
+        "",
+        "a session that only reads leaves no file"
+    );
+}
+
+fn a_subagent_gets_its_own_copy(client: RealClient) {
+    let machine = machine(client);
+    let steps =
+        vec![Step::Read("billing/invoice.py"), Step::Subagent(vec![Step::Read("billing/invoice.py")])];
+    let requests = client.converse(&machine, "look around", steps, "");
+    let subagent: Vec<_> = requests.iter().filter(|request| request.from_subagent).collect();
+    has(&subagent[0].text, &["Pathrule holds", "<everywhere>"]);
+    lacks(&subagent[0].text, &["<cents>"]);
+    has(&subagent[1].text, &["<cents>"]);
+}
+
+fn a_first_write_is_briefed_in_time(client: RealClient) {
+    let machine = machine(client);
+    let write = Step::Write("billing/tax.py", "rate = 19");
+    let requests = client.converse(&machine, "go on", vec![write.clone(), write], "billing/tax.py");
+    lacks(&requests[0].text, &["<cents>"]);
+    has(&requests[1].text, &["<cents>"]);
+    assert_eq!(requests[1].file, None);
+    assert_eq!(requests[2].file.as_deref().map(str::trim), Some("rate = 19"));
+}
+
+macro_rules! for_clients {
+    ($($module:ident = $client:ident),+: $tests:tt) => { $(for_clients!(@ $module $client $tests);)+ };
+    (@ $module:ident $client:ident [$($test:ident),+]) => {
+        mod $module {
+            $(#[test] fn $test() { super::$test(super::RealClient::$client) })+
+        }
+    };
+}
+
+for_clients!(claude = Claude, codex = Codex: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time]);
+
+/// Each hook's command and whether it is trusted, as Codex itself reports them.
+fn codex_trust(machine: &Machine) -> Vec<Value> {
+    let mut command = RealClient::Codex.command(machine);
+    command.args(["app-server", "-c", "analytics.enabled=false"]).env("HTTPS_PROXY", "http://127.0.0.1:0");
+    let mut server =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let requests = [
+        json!({ "id": 1, "method": "initialize", "params": { "clientInfo": { "name": "test", "version": "1" } } }),
+        json!({ "method": "initialized" }),
+        json!({ "id": 2, "method": "hooks/list", "params": { "cwds": [machine.repo] } }),
+    ];
+    server.stdin.as_ref().unwrap().write_all(lines(&requests).as_bytes()).unwrap();
+    let mut replies = BufReader::new(server.stdout.take().unwrap())
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let listed = replies.find(|reply| reply["id"] == 2).unwrap();
+    server.wait().unwrap();
+    listed["result"]["data"][0]["hooks"].as_array().unwrap().clone()
+}
+
+#[test]
+fn codex_trusts_our_hooks_alone_and_keeps_trusting_the_users_after_uninstall() {
+    let machine = Machine::bare();
+    let (hooks, config) = (machine.home.join(".codex/hooks.json"), machine.home.join(".codex/config.toml"));
+    let group = |command| json!({ "hooks": [{ "type": "command", "command": command }] });
+    let trusted = || -> Vec<String> {
+        let trusted: Vec<Value> =
+            codex_trust(&machine).into_iter().filter(|hook| hook["trustStatus"] == "trusted").collect();
+        column(&trusted.into(), "command")
+    };
+    machine.write(&hooks, json!({ "hooks": { "PreToolUse": [group("echo unreviewed")] } }).to_string());
+    machine.ok(&["setup", "--yes"]);
+    let ours = trusted();
+    assert_eq!(ours.len() + 1, codex_trust(&machine).len());
+    assert!(ours.iter().all(|command| command.contains("pathrule-hook")));
+
+    let mut file: Value = serde_json::from_str(&machine.read(&hooks)).unwrap();
+    file["hooks"]["PreToolUse"].as_array_mut().unwrap().push(group("echo later"));
+    machine.write(&hooks, file.to_string());
+    let later = codex_trust(&machine).into_iter().find(|hook| hook["command"] == "echo later").unwrap();
+    let entry = format!("\n[hooks.state.{}]\ntrusted_hash = {}\n", later["key"], later["currentHash"]);
+    machine.write(&config, machine.read(&config) + &entry);
+
+    machine.ok(&["uninstall", "--yes"]);
+    assert_eq!(trusted(), ["echo later"]);
+}

@@ -1,0 +1,153 @@
+//! Times the release binary against `/bin/true`. The two take turns, so both meet the same noise.
+
+mod cases;
+mod corpus;
+mod process;
+
+use std::fs::{self, File};
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cases::{CASES, Case};
+use corpus::Corpus;
+
+const SIZES: [usize; 2] = [2_000, 100_000];
+/// Only imported, to show how that time grows.
+const MIDDLE_SIZE: usize = 20_000;
+const WARM_UP_RUNS: usize = 20;
+const RUNS: usize = 400;
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip(1);
+    let binary = PathBuf::from(arguments.next().context("usage: bench BINARY [WORD]")?);
+    let filter = arguments.next().unwrap_or_default();
+
+    println!("| Import | Seconds | Microseconds an item | Peak MB | Store MB |\n|---|---|---|---|---|");
+    let small = Workspace::new(&binary, SIZES[0])?;
+    Workspace::new(&binary, MIDDLE_SIZE)?;
+    let mut workspaces = [small, Workspace::new(&binary, SIZES[1])?];
+
+    println!(
+        "\n| Call | Items | Median ms | × `/bin/true` | Mean × | Target | Peak MB |\n|---|---|---|---|---|---|---|"
+    );
+    for case in CASES.iter().filter(|case| case.name.contains(&filter)) {
+        for (workspace, target) in workspaces.iter_mut().zip(case.targets) {
+            let timing = workspace.time(case)?;
+            timing.print(case.name, &workspace.corpus.items.to_string(), target);
+        }
+    }
+    Timing::of(RUNS, || process::run(baseline(), ""))?.print("`/bin/true`", "", None);
+    let node = || {
+        let mut node = Command::new("node");
+        node.args(["-e", "0"]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        process::run(node, "")
+    };
+    match Timing::of(30, node) {
+        Ok(timing) => timing.print("`node -e 0`", "", None),
+        Err(error) => println!("\n`node -e 0` was not timed: {error}"),
+    }
+    Ok(())
+}
+
+struct Workspace {
+    folder: tempfile::TempDir,
+    root: PathBuf,
+    corpus: Corpus,
+}
+
+impl Workspace {
+    /// Sets up a repository as a user would, and prints how long its import took.
+    fn new(binary: &Path, items: usize) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let (root, file) = (folder.path().join("repo"), folder.path().join("items.jsonl"));
+        fs::create_dir_all(root.join(".git"))?;
+        let mut workspace = Self { folder, root, corpus: Corpus::new(items, 1) };
+        workspace.corpus.write(&mut BufWriter::new(File::create(&file)?))?;
+        process::run(workspace.command(binary, ["setup", "--yes", "--client", "claude"]), "")?;
+        let run = process::run(workspace.command(binary, [Path::new("import"), &file]), "")?;
+        let size = fs::metadata(workspace.folder.path().join("home/pathrule.db"))?.len() as f64 / 1e6;
+        let each = run.seconds * 1e6 / items as f64;
+        println!(
+            "| {items} items | {:.2} | {each:.0} | {:.0} | {size:.0} |",
+            run.seconds, run.peak_megabytes
+        );
+        Ok(workspace)
+    }
+
+    fn command(
+        &self,
+        program: &Path,
+        arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+    ) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.root).env_clear();
+        command.env("HOME", self.folder.path()).env("PATHRULE_HOME", self.folder.path().join("home"));
+        command
+    }
+
+    fn time(&mut self, case: &Case) -> Result<Timing> {
+        let bin = self.folder.path().join("home/bin");
+        Timing::of(RUNS, || {
+            let call = (case.call)(&mut self.corpus, &self.root);
+            let command = match call.arguments.is_empty() {
+                true => self.command(&bin.join("pathrule-hook"), ["claude"]),
+                false => self.command(&bin.join("pathrule"), &call.arguments),
+            };
+            let run = process::run(command, &call.input)?;
+            let is_right =
+                run.output.contains(case.expected) && run.output.is_empty() == case.expected.is_empty();
+            ensure!(
+                is_right && !run.output.contains("systemMessage"),
+                "{} printed {:?}",
+                case.name,
+                run.output
+            );
+            Ok(run)
+        })
+    }
+}
+
+fn baseline() -> Command {
+    let mut command = Command::new("/bin/true");
+    command.env_clear();
+    command
+}
+
+struct Timing {
+    seconds: Vec<f64>,
+    baseline: Vec<f64>,
+    peak_megabytes: f64,
+}
+
+impl Timing {
+    fn of(runs: usize, mut run: impl FnMut() -> Result<process::Run>) -> Result<Self> {
+        let mut timing = Self { seconds: Vec::new(), baseline: Vec::new(), peak_megabytes: 0.0 };
+        for turn in 0..WARM_UP_RUNS + runs {
+            let (baseline, run) = (process::run(baseline(), "")?, run()?);
+            if turn >= WARM_UP_RUNS {
+                timing.baseline.push(baseline.seconds);
+                timing.seconds.push(run.seconds);
+                timing.peak_megabytes = timing.peak_megabytes.max(run.peak_megabytes);
+            }
+        }
+        timing.seconds.sort_by(f64::total_cmp);
+        timing.baseline.sort_by(f64::total_cmp);
+        Ok(timing)
+    }
+
+    fn print(&self, name: &str, items: &str, target: Option<f64>) {
+        let [median, baseline] = [&self.seconds, &self.baseline].map(|times| times[times.len() / 2]);
+        let (ratio, mean) =
+            (median / baseline, self.seconds.iter().sum::<f64>() / self.baseline.iter().sum::<f64>());
+        let target = target.map_or(String::new(), |target| {
+            format!("{target}{}", if ratio > target { " MISSED" } else { "" })
+        });
+        println!(
+            "| {name} | {items} | {:.2} | {ratio:.1} | {mean:.1} | {target} | {:.1} |",
+            median * 1e3,
+            self.peak_megabytes
+        );
+    }
+}

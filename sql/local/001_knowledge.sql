@@ -62,6 +62,21 @@ CREATE TABLE routes (
   PRIMARY KEY (workspace, key, glob, standing, item)
 ) WITHOUT ROWID;
 
+-- Derived: the checks of active rules, filed like `routes`. `definition` is the check as JSON, and
+-- `needles` is what core::guard::needles makes of its pattern.
+CREATE TABLE checks (
+  workspace INTEGER,
+  key TEXT,
+  glob TEXT,
+  item INTEGER,
+  ordinal INTEGER,
+  version INTEGER,
+  strict INTEGER,
+  definition TEXT,
+  needles TEXT,
+  PRIMARY KEY (workspace, key, glob, item, ordinal)
+) WITHOUT ROWID;
+
 -- Derived: the word index of active items, encoded as core::routing::postings describes.
 CREATE TABLE postings (
   workspace INTEGER,
@@ -71,7 +86,8 @@ CREATE TABLE postings (
   PRIMARY KEY (workspace, term, first_item)
 ) WITHOUT ROWID;
 
--- What each agent has been told, encoded as core::routing::ledger describes.
+-- What each agent has been told, encoded as core::routing::ledger describes. Under a session's
+-- id alone: the commands that the conversation owes, as JSON.
 CREATE TABLE ledgers (agent TEXT PRIMARY KEY, at INTEGER, ledger BLOB) WITHOUT ROWID;
 
 -- One row a reply, as JSON. It holds no prompt, code or command text.

@@ -1,6 +1,7 @@
 //! The logic that needs no I/O: what knowledge is, what an agent's call does, and what to tell it.
 
 pub mod action;
+pub mod guard;
 pub mod knowledge;
 pub mod routing;
 pub mod text;

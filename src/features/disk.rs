@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::home::user_folder;
+use super::home::{folder_variable, user_folder};
 use crate::core::action::Disk;
 
 /// The kernel's own limit.
@@ -13,8 +13,18 @@ const MAX_SYMLINKS: usize = 40;
 pub struct RealDisk;
 
 impl Disk for RealDisk {
-    fn home(&self) -> Option<PathBuf> {
-        user_folder().ok()
+    /// Any other variable may hold a secret, which must not reach the trail as part of a path.
+    fn folder_variable(&self, name: &str) -> Option<PathBuf> {
+        match name {
+            "HOME" => user_folder().ok(),
+            "TMPDIR" | "CLAUDE_CONFIG_DIR" | "CLAUDE_PROJECT_DIR" | "GEMINI_PROJECT_DIR" => {
+                folder_variable(name)
+            }
+            "PATHRULE_HOME" | "CODEX_HOME" | "COPILOT_HOME" | "GEMINI_CLI_HOME" | "XDG_CONFIG_HOME" => {
+                folder_variable(name)
+            }
+            _ => None,
+        }
     }
 
     fn exists(&self, path: &Path) -> bool {
@@ -36,6 +46,13 @@ pub struct Resolved {
     pub real: PathBuf,
     /// The path as it stood before each symlink was followed. A rule may be attached to the link.
     pub aliases: Vec<PathBuf>,
+}
+
+impl Resolved {
+    /// The real one first.
+    pub fn names(self) -> impl Iterator<Item = PathBuf> {
+        std::iter::once(self.real).chain(self.aliases)
+    }
 }
 
 pub fn resolve(path: &Path) -> Resolved {

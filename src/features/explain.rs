@@ -87,6 +87,6 @@ fn first_reply(
     occasion: Occasion,
     headings: Vec<&Heading>,
 ) -> Result<Vec<Option<Form>>> {
-    let composer = Composer { occasion, program, ledger: &mut Ledger::default() };
+    let composer = Composer { occasion, program, ledger: &mut Ledger::default(), verdict: "" };
     Ok(composer.compose(&headings, |version| project.store.content(version))?.forms)
 }

@@ -42,6 +42,19 @@ impl Home {
         self.0.join("bin").join(name)
     }
 
+    /// An empty file whose presence or time says something. It can be set while the store is locked.
+    pub fn marker(&self, name: &str) -> PathBuf {
+        self.0.join("run").join(name)
+    }
+
+    /// A marker is a convenience, so failing to set it is no error.
+    pub fn set_marker(&self, name: &str) {
+        let path = self.marker(name);
+        let touch = || std::fs::File::create(&path)?.set_modified(std::time::SystemTime::now());
+        let _ =
+            touch().or_else(|_| platform::create_private_folder(&self.0.join("run")).and_then(|()| touch()));
+    }
+
     pub fn create_store(&self) -> Result<Store> {
         platform::create_private_folder(&self.0)
             .with_context(|| format!("cannot create {}", self.0.display()))?;
@@ -77,6 +90,12 @@ pub fn user_folder() -> Result<PathBuf> {
 /// A variable that is set but empty counts as unset.
 pub fn folder_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The folder that a variable names, or else `default` in the user's home.
+pub fn configured_folder(variable: &str, default: &str) -> Result<PathBuf> {
+    folder_variable(variable)
+        .map_or_else(|| Ok(user_folder()?.join(default)), |folder| Ok(std::path::absolute(folder)?))
 }
 
 pub fn is_on_path(program: &str) -> bool {

@@ -80,11 +80,13 @@ pub fn locate<'a>(workspaces: &'a [Workspace], real: &Path) -> Option<Location<'
 /// Every place in an attached workspace that an absolute path names: where it really is, first,
 /// and then where each symlink on the way is.
 pub fn locations<'a>(workspaces: &'a [Workspace], path: &Path) -> Vec<Location<'a>> {
-    let resolved = resolve(path);
+    locations_of(workspaces, &resolve(path).names().collect::<Vec<_>>())
+}
+
+/// The same, for the names of a path that is already resolved.
+pub fn locations_of<'a>(workspaces: &'a [Workspace], names: &[PathBuf]) -> Vec<Location<'a>> {
     let mut found: Vec<Location> = Vec::new();
-    for place in
-        std::iter::once(&resolved.real).chain(&resolved.aliases).filter_map(|path| locate(workspaces, path))
-    {
+    for place in names.iter().filter_map(|path| locate(workspaces, path)) {
         let is_new =
             found.iter().all(|other| other.workspace.num != place.workspace.num || other.path != place.path);
         if place.workspace.attached && is_new {

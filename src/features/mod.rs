@@ -1,10 +1,13 @@
 //! The use cases. Each exists once, and every role calls it.
 
 pub mod authoring;
+pub mod call;
 pub mod clients;
 pub mod delivery;
 pub mod disk;
+pub mod doctor;
 pub mod explain;
+pub mod guard;
 pub mod home;
 pub mod locate;
 pub mod project;

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::disk::resolve;
 use super::home::Home;
-use super::locate::{Location, locate, locations};
+use super::locate::{Location, Repository, locate, locations};
+use crate::core::knowledge::record::Record;
 use crate::core::knowledge::{Item, Kind, Scope, WorkspacePath};
 use crate::core::text::summary;
-use crate::store::{Store, Workspace};
+use crate::store::{Author, Store, Workspace};
 
 pub struct Project {
     pub store: Store,
@@ -30,6 +31,34 @@ impl Project {
             || format!("{} is not attached; run `pathrule init` in your repository", folder.display());
         let store = home.existing_store()?.with_context(not_attached)?;
         let place = Place::of(&store.workspaces()?, folder).with_context(not_attached)?;
+        Ok(Self { store, place })
+    }
+
+    /// A project in memory that holds only `rules`. It lies where `like` does, or else is the
+    /// repository around `folder`.
+    pub fn scratch(
+        like: Option<&Workspace>,
+        folder: &Path,
+        author: &Author,
+        rules: Vec<Record>,
+    ) -> Result<Self> {
+        let (store, folder) = (Store::in_memory()?, &resolve(folder).real);
+        let around = || {
+            folder
+                .ancestors()
+                .find_map(Repository::at)
+                .unwrap_or(Repository { root: folder.clone(), git_dir: folder.join(".git") })
+        };
+        let Repository { root, git_dir } = like.map_or_else(around, |like| Repository {
+            root: like.root.clone(),
+            git_dir: like.git_dir.clone(),
+        });
+        let workspace = store.add_workspace(&root, &git_dir)?;
+        store.write(workspace.num, author, |writer| {
+            rules.into_iter().try_for_each(|rule| writer.create(rule.id, rule.content).map(drop))
+        })?;
+        let place = Place::of(&[workspace], folder)
+            .with_context(|| format!("{} is outside {}", folder.display(), root.display()))?;
         Ok(Self { store, place })
     }
 
@@ -130,12 +159,19 @@ impl Place {
         real.map_or(spelled, |found| found.path)
     }
 
+    /// The top of the repository that this folder is in, from which a diff's paths start.
+    pub fn repository_top(&self) -> WorkspacePath {
+        let mut folders = self.here.lineage().filter_map(|folder| self.here.join(folder)).collect::<Vec<_>>();
+        folders.retain(|folder| self.on_disk(folder).join(".git").exists());
+        folders.pop().unwrap_or_else(WorkspacePath::root)
+    }
+
     pub fn exists(&self, path: &WorkspacePath) -> bool {
         self.on_disk(path).symlink_metadata().is_ok()
     }
 
     /// The path in the checkout that this folder is in, which may be a worktree.
-    fn on_disk(&self, path: &WorkspacePath) -> PathBuf {
+    pub fn on_disk(&self, path: &WorkspacePath) -> PathBuf {
         let top = self.folder.ancestors().nth(self.here.names().count()).unwrap_or(&self.workspace.root);
         top.join(&path.as_str()[1..])
     }

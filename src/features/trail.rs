@@ -92,7 +92,13 @@ fn why(group: &Group) -> String {
         Moment::Prompt if group.reason.scope.is_none() => "words of the prompt matched".to_owned(),
         Moment::Prompt => format!("the prompt named {path}"),
         Moment::Read => format!("read {path}"),
-        Moment::Write => format!("changed {path}"),
+        Moment::Write => format!("went to change {path}"),
+        Moment::Denied if group.reason.path.is_none() => "denied a command".to_owned(),
+        Moment::Warned if group.reason.path.is_none() => "warned of a command".to_owned(),
+        Moment::Denied if group.reason.scope.is_none() => format!("denied a commit after a change to {path}"),
+        Moment::Denied => format!("denied a change to {path}"),
+        Moment::Warned => format!("warned of a change to {path}"),
+        Moment::Reminded => format!("required a command after a change to {path}"),
         Moment::Held => format!("held the first write, to {path}"),
     }
 }

@@ -1,6 +1,6 @@
 //! Import and export as JSON Lines.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::ControlFlow;
 
@@ -82,6 +82,17 @@ impl Batch {
             .extend(ignored.into_iter().take(MAX_REPORTED_KEYS.saturating_sub(self.ignored_keys.len())));
         self.records.push(record);
         Ok(())
+    }
+
+    /// The rules that have checks and that no other line supersedes, each once.
+    pub fn into_checked_rules(self) -> Vec<Record> {
+        let mut skipped: HashSet<Id> = self.superseded.into_iter().map(|(id, _)| id).collect();
+        let mut rules = self.records;
+        rules.retain(|rule| {
+            !rule.content.checks.is_empty() && rule.id.clone().is_none_or(|id| skipped.insert(id))
+        });
+        rules.iter_mut().for_each(|rule| rule.content.supersedes = None);
+        rules
     }
 
     pub fn items(&self) -> usize {

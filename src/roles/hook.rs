@@ -1,7 +1,8 @@
 //! `pathrule-hook CLIENT [EVENT]`: one event on stdin, at most one reply on stdout.
 //!
-//! Invariants: it exits with 0 whatever happens, within `DEADLINE`; it starts no process and opens
-//! no socket; when it could not do its job, it tells the user.
+//! Invariants: it exits with 0 whatever happens, unless a client takes a denial only as an exit
+//! code; it ends within `DEADLINE`; it starts no process and opens no socket; when it could not do
+//! its job, it tells the user.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -13,8 +14,8 @@ use anyhow::{Result, bail};
 
 use crate::core::text::summary;
 use crate::features::clients::{self, CLIENTS, Client, Fields, Response};
-use crate::features::delivery;
 use crate::features::home::Home;
+use crate::features::{delivery, doctor};
 use crate::platform;
 use crate::store::Store;
 
@@ -26,7 +27,7 @@ const MAX_NOTICE_CHARACTERS: usize = 300;
 
 pub fn run(invoked_as: &Path, arguments: &[OsString]) -> ExitCode {
     let mut arguments = arguments.iter().map(|word| word.to_string_lossy());
-    let Some(client) = arguments.next().and_then(|name| clients::named(&name)) else {
+    let Some(mut client) = arguments.next().and_then(|name| clients::named(&name)) else {
         let names: Vec<&str> = CLIENTS.iter().map(|client| client.name()).collect();
         let _ = writeln!(io::stderr(), "Usage: pathrule-hook {} [EVENT] < event.json", names.join("|"));
         return ExitCode::SUCCESS;
@@ -34,29 +35,35 @@ pub fn run(invoked_as: &Path, arguments: &[OsString]) -> ExitCode {
     let mut event = arguments.next().unwrap_or_default().into_owned();
     platform::never_fail(
         DEADLINE,
-        client.reply(&event, &failure("it ran out of time or hit a fault of its own")),
+        client.reply(&event, &failure("it ran out of time or hit a fault of its own")).stdout,
     );
 
     let response =
-        respond(client, invoked_as, &mut event).unwrap_or_else(|error| failure(&format!("{error:#}")));
+        respond(&mut client, invoked_as, &mut event).unwrap_or_else(|error| failure(&format!("{error:#}")));
+    let output = client.reply(&event, &response);
     // A client that has stopped listening cannot be told anything.
-    let _ = io::stdout().write_all(client.reply(&event, &response).as_bytes());
-    ExitCode::SUCCESS
+    let _ = io::stdout().write_all(output.stdout.as_bytes());
+    let _ = io::stderr().write_all(output.stderr.as_bytes());
+    output.pause.into_iter().for_each(std::thread::sleep);
+    output.code.into()
 }
 
-fn respond(client: &dyn Client, invoked_as: &Path, name: &mut String) -> Result<Response> {
+/// Sets `client` and `name` to what the input says, as soon as that is known.
+fn respond(client: &mut &'static dyn Client, invoked_as: &Path, name: &mut String) -> Result<Response> {
     let input = read_input()?;
     let input = String::from_utf8_lossy(&input);
     if input.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
         return Ok(Response::default());
     }
     let Ok(fields) = Fields::parse(&input) else { bail!("its input is not a JSON object") };
-    if let Some(named) = fields.text(&["hook_event_name"]) {
+    *client = clients::caller(*client, &fields);
+    if let Some(named) = clients::event_name(&fields) {
         *name = named;
     }
     let Some(event) = client.event(name, &fields) else { return Ok(Response::default()) };
     let home = Home::find(invoked_as)?;
     let Some(store) = Store::open_for_hook(&home.store_path())? else { return Ok(Response::default()) };
+    home.set_marker(&doctor::call_marker(*client));
     let response = delivery::respond(&store, &home, &event, jiff::Timestamp::now());
     // The process is about to end, and the kernel frees it faster.
     std::mem::forget(store);

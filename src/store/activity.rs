@@ -36,6 +36,12 @@ pub enum Moment {
     Write,
     /// A first write that was denied, so that the agent read the rules in time.
     Held,
+    /// A call that broke a strict rule.
+    Denied,
+    /// A call that went against an advisory rule's check.
+    Warned,
+    /// An agent was kept from finishing until it ran a required command.
+    Reminded,
 }
 
 /// Items that were sent in one form for one reason.

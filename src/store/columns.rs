@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 
-use crate::core::knowledge::{Change, Content, Id, ItemNum, VersionNum, WorkspaceNum};
+use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, VersionNum, WorkspaceNum};
 use crate::core::routing::route::Standing;
 
 /// A time, as Unix milliseconds.
@@ -47,9 +47,13 @@ column!(Standing, |standing| standing.to_number(), |value| {
 column!(Millis, |time| time.0.as_millisecond(), |value| {
     Timestamp::from_millisecond(value.as_i64()?).map(Self).map_err(FromSqlError::other)
 });
-column!(
-    Content,
-    |content| serde_json::to_string(content)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
-    |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
-);
+column!(Content, |content| to_json(content)?, |value| from_json(value));
+column!(Check, |check| to_json(check)?, |value| from_json(value));
+
+fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(value: ValueRef) -> FromSqlResult<T> {
+    serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
+}

@@ -41,6 +41,8 @@ impl Store {
                 store.use_write_ahead_log()?;
                 store.writing(|| schema::migrate(&store.connection))?;
             }
+            // What is purged from the trash should not linger in free pages.
+            store.connection.execute_batch("PRAGMA secure_delete = ON")?;
             anyhow::Ok(store)
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
@@ -63,6 +65,13 @@ impl Store {
             anyhow::Ok((version > 0).then_some(store))
         };
         open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+
+    /// An empty store that lasts as long as the process, for rules that are not saved.
+    pub fn in_memory() -> Result<Self> {
+        let store = Self::new(Path::new(":memory:"), false)?;
+        schema::migrate(&store.connection)?;
+        Ok(store)
     }
 
     /// The store and the version of its schema.
@@ -110,6 +119,11 @@ impl Store {
         &self.path
     }
 
+    /// Differs from an earlier stamp if another process has written in between.
+    pub fn stamp(&self) -> Result<i64> {
+        Ok(self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+    }
+
     /// Runs `read` on one snapshot of the store.
     pub fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Deferred, read)
@@ -144,6 +158,14 @@ impl Store {
             let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
             self.impatient.store(false, Ordering::Relaxed);
         }
+    }
+
+    /// What SQLite finds wrong with the file. It reads every page.
+    pub fn faults(&self) -> Result<Vec<String>> {
+        let mut statement = self
+            .connection
+            .prepare("SELECT * FROM pragma_integrity_check(5) WHERE integrity_check != 'ok'")?;
+        Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// Lets a large write keep its pages in memory.

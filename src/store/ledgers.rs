@@ -1,4 +1,4 @@
-//! The once-only record: one ledger for each agent.
+//! The once-only record: one ledger for each agent, and what each conversation owes.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -6,6 +6,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::Store;
 use super::columns::Millis;
+use crate::core::guard::debts::Debt;
 use crate::core::routing::ledger::Ledger;
 
 /// An agent that comes back after this long, or after this many others, is told things again.
@@ -22,6 +23,18 @@ impl Store {
     pub fn save_ledger(&self, agent: &str, ledger: &Ledger, now: Timestamp) -> Result<()> {
         let mut statement = self.connection.prepare_cached("REPLACE INTO ledgers VALUES (?, ?, ?)")?;
         statement.execute(params![agent, Millis(now), ledger.encode()])?;
+        Ok(())
+    }
+
+    pub fn debts(&self, session: &str) -> Result<Vec<Debt>> {
+        let mut statement = self.connection.prepare_cached("SELECT ledger FROM ledgers WHERE agent = ?")?;
+        let json: Option<Vec<u8>> = statement.query_row([session], |row| row.get(0)).optional()?;
+        Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
+    }
+
+    pub fn save_debts(&self, session: &str, debts: &[Debt], now: Timestamp) -> Result<()> {
+        let mut statement = self.connection.prepare_cached("REPLACE INTO ledgers VALUES (?, ?, ?)")?;
+        statement.execute(params![session, Millis(now), serde_json::to_vec(debts)?])?;
         Ok(())
     }
 

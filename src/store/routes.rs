@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::Store;
-use crate::core::knowledge::{Item, Status, VersionNum, WorkspaceNum};
-use crate::core::routing::route::{Filing, Heading, Route, Standing};
+use crate::core::knowledge::{Item, Status, VersionNum, WorkspaceNum, WorkspacePath};
+use crate::core::routing::route::{Filing, Heading, Route, Standing, Tier};
 
 /// Stepping over this many unwanted rows costs about as much as seeking past them.
 const ROWS_BEFORE_SEEK: usize = 8;
@@ -47,17 +47,10 @@ impl Store {
                     }
                 };
                 if let Some(covered) = wanted {
-                    let (standing, version) = (row.get(1)?, row.get(2)?);
-                    match take(version, standing, taken) {
+                    match take(row.get(2)?, row.get(1)?, taken) {
                         Take::Yes => {
-                            let heading = Heading {
-                                item: row.get(3)?,
-                                version,
-                                id: row.get(4)?,
-                                title: row.get(5)?,
-                                standing,
-                            };
-                            routes.push((Route { heading, filing: Rc::clone(filing) }, covered));
+                            routes
+                                .push((Route { heading: heading(row)?, filing: Rc::clone(filing) }, covered));
                             taken += 1;
                         }
                         Take::No => {}
@@ -73,6 +66,21 @@ impl Store {
             }
             return Ok(routes);
         }
+    }
+
+    /// The strict and high-priority rules that are attached below `path`.
+    pub fn urgent_routes_below(&self, workspace: WorkspaceNum, path: &WorkspacePath) -> Result<Vec<Route>> {
+        let sql = "SELECT glob, standing, version, item, id, title, key FROM routes \
+                   WHERE workspace = ? AND key BETWEEN ? AND ? AND standing / 1000 <= ?";
+        let (first, last) = Filing::keys_below(path);
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let routes = statement.query_map(params![workspace, first, last, Tier::High as u32], |row| {
+            Ok(Route {
+                heading: heading(row)?,
+                filing: Rc::new(Filing { key: row.get(6)?, glob: row.get(0)? }),
+            })
+        })?;
+        Ok(routes.collect::<Result<_, _>>()?)
     }
 
     pub(super) fn replace_routes(
@@ -103,6 +111,16 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn heading(row: &Row) -> rusqlite::Result<Heading> {
+    Ok(Heading {
+        standing: row.get(1)?,
+        version: row.get(2)?,
+        item: row.get(3)?,
+        id: row.get(4)?,
+        title: row.get(5)?,
+    })
 }
 
 fn filings(item: &Item) -> impl Iterator<Item = (Filing, Standing)> {

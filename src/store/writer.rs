@@ -13,10 +13,14 @@ use crate::core::knowledge::{
     Change, Content, Id, Item, ItemNum, Kind, Status, TRASH_DAYS, Version, VersionNum, WorkspaceNum,
 };
 
+pub const ASK_A_PERSON: &str = "ask the user to do it in their own terminal";
+
 #[derive(Clone)]
 pub struct Author {
     pub name: String,
     pub now: Timestamp,
+    /// An agent may add rules, but not change a strict one.
+    pub is_agent: bool,
 }
 
 pub struct Writer<'a> {
@@ -121,7 +125,7 @@ impl Writer<'_> {
         change: Change,
         content: Content,
     ) -> Result<Version> {
-        let (id, Author { name, now }, connection) = (new_id()?, self.author, &self.store.connection);
+        let (id, Author { name, now, .. }, connection) = (new_id()?, self.author, &self.store.connection);
         let num = (connection
             .prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?)
         .insert(params![item, id, parent, change, name, Millis(*now), content.fingerprint(), content])?;
@@ -144,7 +148,18 @@ impl Writer<'_> {
     /// Moves the item's routes and postings from its old state to its new one.
     fn refile(&mut self, old: Option<&Item>, new: &Item) -> Result<()> {
         let active = |item: &&Item| item.status() == Status::Active;
+        if let Some(rule) =
+            old.filter(active).map(Item::content).filter(|old| self.author.is_agent && old.is_strict())
+        {
+            ensure!(
+                active(&new) && new.content() == rule,
+                "{:?} is a strict rule, which an agent may not change; {}",
+                rule.title,
+                ASK_A_PERSON
+            );
+        }
         self.store.replace_routes(self.workspace, old, new)?;
+        self.store.replace_checks(self.workspace, old, new)?;
         self.index.replace(
             self.store,
             new.num,

@@ -42,8 +42,9 @@ fn no_prompt_code_or_command_text_reaches_the_disk() {
     ] {
         has(&reply.context, &["<cents>"]);
     }
-    for file in fs::read_dir(machine.state()).unwrap() {
-        lacks(&String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).to_uppercase(), &["SECRET"]);
+    let files = [machine.state(), machine.state().join("run")].map(|folder| fs::read_dir(folder).unwrap());
+    for file in files.into_iter().flatten().map(|file| file.unwrap().path()).filter(|path| path.is_file()) {
+        lacks(&String::from_utf8_lossy(&fs::read(file).unwrap()).to_uppercase(), &["SECRET"]);
     }
 }
 

@@ -73,7 +73,12 @@ fn store() -> (tempfile::TempDir, Store, Workspace, Author) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(&folder.path().join("store")).unwrap();
     let workspace = store.add_workspace(Path::new("/repo"), Path::new("/repo/.git")).unwrap();
-    (folder, store, workspace, Author { name: "test".to_owned(), now: jiff::Timestamp::now() })
+    (
+        folder,
+        store,
+        workspace,
+        Author { name: "test".to_owned(), now: jiff::Timestamp::now(), is_agent: false },
+    )
 }
 
 proptest! {
@@ -177,7 +182,7 @@ proptest! {
 
         let (mut ledger, mut given) = (Ledger::default(), vec![0; headings.len()]);
         for _ in 0..=headings.len() {
-            let composer = Composer { occasion: Occasion::Touch(&["/a"]), program: "pathrule", ledger: &mut ledger };
+            let composer = Composer { occasion: Occasion::Touch(&["/a"]), program: "pathrule", ledger: &mut ledger, verdict: "" };
             let reply = composer.compose(&headings.iter().collect::<Vec<_>>(), |version| Ok(contents[version.0 as usize].clone())).unwrap();
             prop_assert!(serde_json::to_string(&reply.text).unwrap().len() <= REPLY_BYTES + 2);
             given.iter_mut().zip(reply.forms).for_each(|(times, form)| *times += usize::from(form.is_some_and(|form| form != Form::Title)));

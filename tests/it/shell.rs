@@ -36,7 +36,7 @@ fn commands_touch_the_paths_that_they_name() {
         ("sed -n -e 1p a; awk -F, '{print $1}' b; wc -l < c", "r:a r:b r:c"),
         ("grep -rn -A 3 billing web", "r:web"),
         ("grep -e billing/x -e y a", "r:a"),
-        ("rg -g '*.py' -t py total billing", "r:billing"),
+        ("rg -g '*.py' -t py total billing", "r:billing m:billing/*.py"),
         ("cd billing && rg total", "r:billing"),
         ("ls -la billing; tree -L 2 web", "r:billing r:web"),
         ("find billing web -name '*.py'", "r:billing r:web"),

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 /// The lines that a change adds, less those that it only keeps or moves.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Added(pub Vec<Run>);
+pub struct Added {
+    pub runs: Vec<Run>,
+    /// Lines that differ from a removed one only in the space around them, each with that one.
+    pub respaced: Vec<(Run, String)>,
+}
 
 /// Consecutive added lines, each ending in `\n`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,25 +34,38 @@ impl Added {
         removed: impl IntoIterator<Item = &'a str>,
         added: impl IntoIterator<Item = Line<'a>>,
     ) -> Self {
-        // Indenting a line or changing its ending does not make it new.
-        let mut old: HashMap<&str, usize> = HashMap::new();
-        for line in removed.into_iter().map(str::trim).filter(|line| !line.is_empty()) {
-            *old.entry(line).or_default() += 1;
+        // Neither a line's ending nor a file's byte order mark is part of the line.
+        let bare = |line: &'a str| line.trim_end_matches('\r').trim_start_matches('\u{feff}');
+        let mut old: HashMap<&str, Vec<&str>> = HashMap::new();
+        for line in removed.into_iter().map(bare).filter(|line| !line.is_empty()) {
+            old.entry(line.trim()).or_default().push(line);
         }
-        let (mut runs, mut next) = (Vec::<Run>::new(), None);
-        for (number, line) in added {
-            if let Some(left @ 1..) = old.get_mut(line.trim()) {
-                *left -= 1;
-                continue;
+        old.values_mut().for_each(|spellings| spellings.reverse());
+        let (mut result, mut next) = (Self::default(), None);
+        for (number, line) in added.into_iter().map(|(number, line)| (number, bare(line))) {
+            let run = || Run { first_line: number, text: format!("{line}\n") };
+            match (old.get_mut(line.trim()).and_then(Vec::pop), result.runs.last_mut()) {
+                (Some(earlier), _) if earlier == line => continue,
+                (Some(earlier), _) => {
+                    result.respaced.push((run(), earlier.to_owned()));
+                    continue;
+                }
+                (None, Some(last)) if next == Some(number) => last.text.extend([line, "\n"]),
+                (None, _) => result.runs.push(run()),
             }
-            if next.replace(number + 1) != Some(number) {
-                runs.push(Run { first_line: number, text: String::new() });
-            }
-            if let Some(run) = runs.last_mut() {
-                run.text.extend([line.trim_end_matches('\r'), "\n"]);
-            }
+            next = Some(number + 1);
         }
-        Self(runs)
+        result
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.respaced.extend(other.respaced);
+    }
+
+    /// All the new text.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.runs.iter().chain(self.respaced.iter().map(|(run, _)| run)).map(|run| run.text.as_str())
     }
 }
 
@@ -57,9 +74,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn kept_moved_and_indented_lines_are_not_added() {
+    fn kept_and_moved_lines_are_not_added_and_indented_ones_are_set_apart() {
         let added = Added::replacing("a\nb\n", "  b\r\nnew\r\nnewer\r\na\r\na");
-        let runs: Vec<_> = added.0.iter().map(|run| (run.first_line, run.text.as_str())).collect();
+        let runs: Vec<_> = added.runs.iter().map(|run| (run.first_line, run.text.as_str())).collect();
         assert_eq!(runs, [(2, "new\nnewer\n"), (5, "a\n")]);
+        assert_eq!(added.respaced, [(Run { first_line: 1, text: "  b\n".to_owned() }, "b".to_owned())]);
     }
 }

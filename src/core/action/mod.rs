@@ -1,6 +1,7 @@
 //! What one tool call would do, whichever client or tool made it.
 
 mod added;
+pub mod diff;
 pub mod patch;
 pub mod shell;
 
@@ -61,15 +62,28 @@ pub struct Command {
     /// that it runs and that is listed too.
     pub own_bytes: usize,
     pub folder: Option<PathBuf>,
-    /// How many touches of the action come before this command's own.
+    /// How many touches of the action come before this command starts.
     pub after_touches: usize,
-    /// Whether the line joins the commands of a pipeline, each of which is listed too.
-    pub is_pipeline: bool,
+    pub kind: CommandKind,
+    /// The line's words, for a `Program`.
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommandKind {
+    Program,
+    /// A program that only reads or prints.
+    Reader,
+    /// A command that is listed already, as it reads with its wrapper or its full path.
+    Spelling,
+    /// Commands that are listed already, joined by `|`.
+    Pipeline,
 }
 
 /// The file metadata that decides what a command means: `cp a b` differs if `b` is a folder.
 pub trait Disk {
-    fn home(&self) -> Option<PathBuf>;
+    /// The value of `HOME`, or of another variable that is known to name a folder.
+    fn folder_variable(&self, name: &str) -> Option<PathBuf>;
     fn exists(&self, path: &Path) -> bool;
     fn is_folder(&self, path: &Path) -> bool;
     /// At most `limit` of the names in a folder.

@@ -1,11 +1,13 @@
 //! The machine-readable part of a rule.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+
+use crate::core::guard::pattern::Pattern;
 
 const MAX_TEXT_BYTES: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
     Forbid(String),
@@ -25,11 +27,14 @@ impl Check {
             "a check has {} bytes; the limit is {MAX_TEXT_BYTES}",
             text.len()
         );
-        if !matches!(self, Self::RequireRun(_)) {
-            regex_syntax::parse(text)
-                .map_err(|error| anyhow!("the pattern of a check is not valid: {error}"))?;
+        self.pattern().map_or(Ok(()), Pattern::validate)
+    }
+
+    pub fn pattern(&self) -> Option<&str> {
+        match self {
+            Self::Forbid(pattern) | Self::ForbidCommand(pattern) => Some(pattern),
+            Self::Protect(_) | Self::RequireRun(_) => None,
         }
-        Ok(())
     }
 }
 

@@ -111,7 +111,8 @@ impl Content {
         let scopes = self.scopes.len();
         ensure!(scopes <= MAX_SCOPES, "the item has {scopes} paths; the limit is {MAX_SCOPES}");
 
-        self.checks.retain(|check| *check != Check::Protect(false));
+        let mut seen = HashSet::from([Check::Protect(false)]);
+        self.checks.retain(|check| seen.insert(check.clone()));
         let checks = self.checks.len();
         ensure!(checks <= MAX_CHECKS, "the rule has {checks} checks; the limit is {MAX_CHECKS}");
         self.checks.iter().try_for_each(Check::validate)?;

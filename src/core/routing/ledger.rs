@@ -23,6 +23,8 @@ pub struct Ledger {
     /// Bytes of context sent so far.
     pub spent: usize,
     pub introduced: bool,
+    /// A subagent is at work whose events look like this agent's own.
+    pub delegating: bool,
     marks: BTreeMap<VersionNum, u8>,
 }
 
@@ -37,7 +39,8 @@ impl Ledger {
 
     /// About two bytes a version, since the hook reads and writes it on every delivery.
     pub fn encode(&self) -> Vec<u8> {
-        let mut bytes = (self.spent * 2 + usize::from(self.introduced)).encode_var_vec();
+        let mut bytes = (self.spent << 2 | usize::from(self.delegating) << 1 | usize::from(self.introduced))
+            .encode_var_vec();
         let mut previous = 0;
         for (version, marks) in &self.marks {
             bytes.extend((u64::from(version.0 - previous) << 4 | u64::from(*marks)).encode_var_vec());
@@ -53,6 +56,11 @@ impl Ledger {
             *version = version.checked_add(u32::try_from(number >> 4).ok()?)?;
             Some((VersionNum(*version), (number & 15) as u8))
         });
-        Self { spent: (head / 2) as usize, introduced: head % 2 == 1, marks: marks.collect() }
+        Self {
+            spent: (head >> 2) as usize,
+            delegating: head & 2 != 0,
+            introduced: head & 1 != 0,
+            marks: marks.collect(),
+        }
     }
 }

@@ -23,6 +23,7 @@ const NAMES_BYTES: usize = 6_000;
 /// A match by words is a guess, so it gets less room than a match by path.
 const PROMPT_BYTES: usize = 3_800;
 const PROMPT_BODIES: usize = 5;
+const VERDICT_BYTES: usize = 7_000;
 const EXCERPT_BYTES: usize = 5_000;
 /// Each try reads a body from the store.
 const TRIES_AFTER_A_MISFIT: usize = 3;
@@ -67,6 +68,8 @@ pub struct Composer<'a> {
     /// How the agent can run Pathrule in its shell.
     pub program: &'a str,
     pub ledger: &'a mut Ledger,
+    /// What the checks have to say, which goes before all else.
+    pub verdict: &'a str,
 }
 
 impl Composer<'_> {
@@ -77,7 +80,8 @@ impl Composer<'_> {
         mut load: impl FnMut(VersionNum) -> Result<Content>,
     ) -> Result<Reply> {
         let candidates = &candidates[..candidates.len().min(MAX_CANDIDATES)];
-        let opening = self.opening();
+        let verdict = beginning(self.verdict, VERDICT_BYTES);
+        let opening = format!("{verdict}{}{}", if verdict.is_empty() { "" } else { "\n" }, self.opening());
         let closing = cost(&wording::names_start(self.program)) + cost(&wording::more_unnamed(self.program));
         let whole_room = REPLY_BYTES.saturating_sub(cost(&opening) + closing);
         let mut names: Vec<String> = candidates.iter().map(|heading| self.name_to_send(heading)).collect();
@@ -124,6 +128,8 @@ impl Composer<'_> {
         text += &self.list_names(&names, whole_room.saturating_sub(used), &mut forms);
         if !text.is_empty() || (matches!(self.occasion, Occasion::Start) && !self.ledger.introduced) {
             text.insert_str(0, &opening);
+        } else {
+            text += verdict;
         }
         self.note(candidates, &forms, text.len());
         Ok(Reply { text, forms })
@@ -160,7 +166,8 @@ impl Composer<'_> {
             true => (Form::Description, wording::description(&heading.id, content, self.program)),
             false => (Form::Full, wording::whole(&heading.id, content)),
         };
-        if cost(&text) <= whole_room {
+        // Beside a verdict there is less room than usual, and an item can wait for a whole reply.
+        if cost(&text) <= whole_room || !self.verdict.is_empty() {
             return (form, text);
         }
         let end = wording::excerpt_end(&heading.id, self.program);

@@ -43,6 +43,12 @@ impl Filing {
         keys
     }
 
+    /// The first and the last key of a scope that starts with a folder below `path`.
+    pub fn keys_below(path: &WorkspacePath) -> (String, String) {
+        let folder = path.as_str().trim_end_matches('/');
+        (format!("{folder}/\u{1}"), format!("{folder}/{}", char::MAX))
+    }
+
     pub fn is_workspace_wide(&self) -> bool {
         self.key == "/"
     }

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use super::route::Heading;
-use crate::core::knowledge::{Content, Id, Priority, Scope};
+use crate::core::knowledge::{Check, Content, Id, Priority, Scope};
 use crate::core::text::summary;
 
 const SHOWN_SCOPES: usize = 6;
+const SHOWN_CHECKS: usize = 6;
 const SHOWN_PATHS: usize = 3;
 
 pub fn introduction(program: &str) -> String {
@@ -28,14 +29,27 @@ pub fn for_paths(paths: &[&str]) -> String {
 pub fn for_held_write(paths: &[&str]) -> String {
     format!(
         "Pathrule held this call once, because you had not seen the high-priority rules for {}. \
-         Nothing was changed. Read them, adjust the change if it breaks one, and make the call again.\n",
+         Nothing was changed. Read them all, adjust the change if it breaks one, and make the call again.\n",
         some_of(paths, SHOWN_PATHS)
     )
 }
 
 pub fn whole(id: &Id, content: &Content) -> String {
     let description = content.description.as_ref().map_or(String::new(), |text| format!("{text}\n\n"));
-    format!("{}{description}{}\n", head(id, content), content.body.trim_end())
+    let checks: String =
+        content.checks.iter().take(SHOWN_CHECKS).map(|check| summary(&checked(check), 200) + "\n").collect();
+    format!("{}{description}{}\n{checks}", head(id, content), content.body.trim_end())
+}
+
+fn checked(check: &Check) -> String {
+    match check {
+        Check::Forbid(pattern) => format!("Checked: add no text that matches `{pattern}`."),
+        Check::Protect(_) => "Checked: change nothing under its paths.".to_owned(),
+        Check::ForbidCommand(pattern) => format!("Checked: run no command that matches `{pattern}`."),
+        Check::RequireRun(command) => {
+            format!("Checked: after a change, run `{command}` before you commit or finish.")
+        }
+    }
 }
 
 pub fn description(id: &Id, content: &Content, program: &str) -> String {

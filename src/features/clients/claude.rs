@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::hooks_file::{self, HooksFile};
-use super::{Client, Event, Fields, Happening, Response, tools};
-use crate::features::home::{folder_variable, user_folder};
+use super::event::{folder, id};
+use super::hooks_file::{HooksFile, Layout, TIMEOUT_SECONDS};
+use super::{Advice, Client, Event, Fields, Happening, Output, Response, tools};
+use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
 
 /// A subagent's compaction need not be followed by a start, so `PreCompact` is needed too.
 pub const EVENTS: &[&str] =
-    &["SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PreCompact"];
+    &["SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PreCompact", "Stop"];
 
 pub struct Claude;
 
@@ -26,12 +27,19 @@ impl Client for Claude {
     }
 
     fn folder(&self) -> Result<PathBuf> {
-        folder_variable("CLAUDE_CONFIG_DIR")
-            .map_or_else(|| Ok(user_folder()?.join(".claude")), |folder| Ok(std::path::absolute(folder)?))
+        configured_folder("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    fn file_names(&self) -> &'static [&'static str] {
+        &["settings.json"]
+    }
+
+    fn agent_variable(&self) -> Option<&'static str> {
+        Some("CLAUDECODE")
     }
 
     fn event(&self, name: &str, input: &Fields) -> Option<Event> {
-        let folder = super::folder(input.text(&["cwd"]))?;
+        let folder = folder(input.text(&["cwd"]))?;
         let happening = match name {
             "SessionStart" => Happening::Started {
                 fresh: matches!(input.text(&["source"]).as_deref(), Some("compact" | "clear")),
@@ -39,43 +47,60 @@ impl Client for Claude {
             "SubagentStart" => Happening::Started { fresh: false },
             "PreCompact" => Happening::Forgot,
             "UserPromptSubmit" => Happening::Prompted(input.text(&["prompt"])?),
-            "PreToolUse" => Happening::Calling(tools::action(
-                &input.text(&["tool_name"])?,
-                &input.object(&["tool_input"]),
-                &folder,
-            )),
+            "PreToolUse" => {
+                let action = tools::action(
+                    &input.text(&["tool_name", "toolName"])?,
+                    input,
+                    &["tool_input", "toolArgs"],
+                    &folder,
+                );
+                Happening::Calling(action, Advice::Now)
+            }
+            "Stop" => Happening::Finishing { again: input.is_true("stop_hook_active") },
             _ => return None,
         };
         let (session, subagent) =
-            (super::id(input, &["session_id", "transcript_path"]), super::id(input, &["agent_id"]));
+            (id(input, &["session_id", "sessionId", "transcript_path"]), id(input, &["agent_id", "agentId"]));
         Some(Event { client: self.name(), session, subagent, folder, happening })
     }
 
     /// Codex discards a reply with any key that it does not know. `permissionDecision: allow` is
     /// never sent, since Claude Code would then skip its own permission check.
-    fn reply(&self, name: &str, response: &Response) -> String {
-        let mut reply = Map::new();
-        let specific = match (&response.denial, &response.context) {
-            (Some(reason), _) => Some(
-                json!({ "hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason }),
-            ),
-            (None, Some(context)) => Some(json!({ "hookEventName": name, "additionalContext": context })),
-            (None, None) => None,
-        };
-        reply.extend(specific.map(|specific| ("hookSpecificOutput".to_owned(), specific)));
-        reply.extend(response.notice.as_deref().map(|notice| ("systemMessage".to_owned(), notice.into())));
-        if reply.is_empty() { String::new() } else { format!("{}\n", Value::Object(reply)) }
+    fn reply(&self, name: &str, Response { context, denial, notice }: &Response) -> Output {
+        Output::json(match denial {
+            Some(reason) if name == "Stop" => {
+                json!({ "decision": "block", "reason": reason, "systemMessage": notice })
+            }
+            _ => {
+                json!({ "hookSpecificOutput": specific_output(name, context, denial), "systemMessage": notice })
+            }
+        })
     }
 
-    fn configure(&self, edits: &mut Edits, command: Option<&str>) -> Result<()> {
-        let file = HooksFile::open(edits, self.folder()?.join("settings.json"))?;
-        if command.is_some() && file.has_comments() {
-            edits.warn(&file.path, "Claude Code ignores this whole file while it has comments, so the hook will not run until they are removed");
+    fn configure(&self, edits: &mut Edits) -> Result<()> {
+        let file = HooksFile::open(edits, self.hook_file()?, Layout::Grouped)?;
+        if file.has_comments() {
+            edits.warn(&file.path, "Claude Code ignores this whole file while it has comments; remove them");
         }
-        if command.is_some() && file.value()["disableAllHooks"] == true {
-            edits
-                .warn(&file.path, "`disableAllHooks` is on, so the hook will not run until it is turned off");
+        if file.value()["disableAllHooks"] == true {
+            edits.warn(&file.path, "`disableAllHooks` keeps the hook from running; turn it off");
         }
-        file.set(edits, EVENTS, command.map(hooks_file::handler))
+        let handler = handler(edits, self.name());
+        file.set(edits, EVENTS, |_| handler.clone())
     }
+}
+
+pub fn specific_output(name: &str, context: &Option<String>, denial: &Option<String>) -> Value {
+    match (denial, context) {
+        (Some(reason), _) => {
+            json!({ "hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason })
+        }
+        (None, Some(context)) => json!({ "hookEventName": name, "additionalContext": context }),
+        (None, None) => Value::Null,
+    }
+}
+
+/// `|| true` keeps a missing binary from blocking the agent's tools.
+pub fn handler(edits: &Edits, client: &str) -> Value {
+    json!({ "type": "command", "command": edits.command(&format!("{client} || true")), "timeout": TIMEOUT_SECONDS })
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::claude::{self, Claude};
-use super::hooks_file::{self, Handler, HooksFile};
-use super::{Client, Event, Fields, Response};
+use super::hooks_file::{Handler, HooksFile, Layout};
+use super::{Client, Event, Fields, Output, Response};
 use crate::features::disk::resolve;
 use crate::features::home::{folder_variable, user_folder};
 use crate::features::setup::Edits;
@@ -33,28 +33,37 @@ impl Client for Codex {
         }
     }
 
+    fn file_names(&self) -> &'static [&'static str] {
+        &["hooks.json", "config.toml"]
+    }
+
+    fn agent_variable(&self) -> Option<&'static str> {
+        Some("CODEX_THREAD_ID")
+    }
+
     fn event(&self, name: &str, input: &Fields) -> Option<Event> {
         let event = Claude.event(if name == "PostCompact" { "PreCompact" } else { name }, input)?;
         Some(Event { client: self.name(), ..event })
     }
 
-    fn reply(&self, name: &str, response: &Response) -> String {
+    fn reply(&self, name: &str, response: &Response) -> Output {
         Claude.reply(name, response)
     }
 
-    fn configure(&self, edits: &mut Edits, command: Option<&str>) -> Result<()> {
-        let file = HooksFile::open(edits, self.folder()?.join("hooks.json"))?;
+    fn configure(&self, edits: &mut Edits) -> Result<()> {
+        let file = HooksFile::open(edits, self.hook_file()?, Layout::Grouped)?;
         let settings = file.value();
         let unknown_key =
             settings.as_object().into_iter().flatten().any(|(key, _)| key != "hooks" && key != "description");
-        if command.is_some() && (file.has_comments() || file.has_byte_order_mark() || unknown_key) {
+        if file.has_comments() || file.has_byte_order_mark() || unknown_key {
             let text = "Codex ignores this whole file while it has comments, a byte order mark, or a top-level key other \
-                        than `hooks` and `description`, so the hook will not run until that is removed";
+                        than `hooks` and `description`; remove that";
             edits.warn(&file.path, text);
         }
-        let before = file.handlers();
-        file.set(edits, claude::EVENTS, command.map(hooks_file::handler))?;
-        let trust = Trust { hooks_file: &file.path, before, after: file.handlers() };
+        let (before, handler) = (file.handlers(), claude::handler(edits, self.name()));
+        file.set(edits, claude::EVENTS, |_| handler.clone())?;
+        let our_hashes = claude::EVENTS.iter().map(|event| hash(event, &Value::Null, &handler)).collect();
+        let trust = Trust { hooks_file: &file.path, before, after: file.handlers(), our_hashes };
         trust.plan(edits, &self.folder()?.join("config.toml"))
     }
 }
@@ -63,6 +72,8 @@ struct Trust<'a> {
     hooks_file: &'a Path,
     before: Vec<Handler>,
     after: Vec<Handler>,
+    /// By these our trust is known even when the hooks themselves are gone.
+    our_hashes: Vec<String>,
 }
 
 impl Trust<'_> {
@@ -74,13 +85,15 @@ impl Trust<'_> {
         if installs
             && document.get("features").and_then(|features| features.get("hooks")?.as_bool()) == Some(false)
         {
-            edits.warn(path, "`features.hooks` is off, so the hook will not run until it is turned on");
+            edits.warn(path, "`features.hooks` is off, which keeps the hook from running; turn it on");
         }
         if !installs && document.get("hooks").and_then(|hooks| hooks.get("state")).is_none() {
             return Ok(());
         }
         let state = table(document.as_table_mut(), "hooks").and_then(|hooks| table(hooks, "state"));
-        self.update(state.with_context(|| format!("`hooks.state` in {} is not a table", path.display()))?);
+        let comments = self
+            .update(state.with_context(|| format!("`hooks.state` in {} is not a table", path.display()))?);
+        document.set_trailing(comments + document.trailing().as_str().unwrap_or_default());
         if document.to_string() != untouched {
             let change = if installs {
                 "trust Pathrule's own hooks, and no others"
@@ -99,24 +112,29 @@ impl Trust<'_> {
         Ok(())
     }
 
-    fn update(&self, state: &mut dyn TableLike) {
+    /// Returns the user's comments that stood above the entries that it removed.
+    fn update(&self, state: &mut dyn TableLike) -> String {
+        let mut comments = String::new();
         let ours = |handlers: &[Handler]| -> Vec<(String, String)> {
             handlers
                 .iter()
                 .filter(|handler| handler.is_ours())
-                .map(|handler| (self.key(handler), hash(handler)))
+                .map(|handler| (self.key(handler), hash(&handler.event, &handler.matcher, &handler.value)))
                 .collect()
         };
         let (old, new) = (ours(&self.before), ours(&self.after));
         let file = format!("{}:", self.hooks_file.display());
         let stale = state.iter().filter(|(key, entry)| {
             let hash = entry.get("trusted_hash").and_then(Item::as_str);
-            let was_ours =
-                old.iter().any(|(old_key, old_hash)| old_key == key || Some(old_hash.as_str()) == hash);
+            let mut our_hashes = self.our_hashes.iter().chain(old.iter().map(|(_, hash)| hash));
+            let was_ours = old.iter().any(|(old_key, _)| old_key == key)
+                || our_hashes.any(|ours| Some(ours.as_str()) == hash);
             key.starts_with(&file) && was_ours && !new.iter().any(|(new_key, _)| new_key == key)
         });
         for key in stale.map(|(key, _)| key.to_owned()).collect::<Vec<_>>() {
-            state.remove(&key);
+            let removed = state.remove(&key);
+            let above = removed.as_ref().and_then(|entry| entry.as_table()?.decor().prefix()?.as_str());
+            comments.extend(above.filter(|text| text.contains('#')));
         }
 
         let theirs = |handlers: &[Handler]| -> Vec<String> {
@@ -140,6 +158,7 @@ impl Trust<'_> {
                 entry.remove("enabled");
             }
         }
+        comments
     }
 
     fn key(&self, handler: &Handler) -> String {
@@ -164,8 +183,7 @@ fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Option<&'a mut dyn Tab
 }
 
 /// What Codex hashes: the hook with its defaults filled in, as compact JSON with sorted keys.
-fn hash(handler: &Handler) -> String {
-    let Handler { event, matcher, value, .. } = handler;
+fn hash(event: &str, matcher: &Value, value: &Value) -> String {
     let hook = json!({ "async": false, "command": value["command"], "timeout": value["timeout"], "type": "command" });
     let mut identity = json!({ "event_name": snake_case(event), "hooks": [hook] });
     if let Value::String(_) = matcher {

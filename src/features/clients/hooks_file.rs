@@ -1,5 +1,4 @@
-//! Edits a JSON file of the shape `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}` in place. Everything
-//! but our own handlers keeps its bytes.
+//! Edits a client's JSON file of hooks in place. Everything but our own handlers keeps its bytes.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +11,7 @@ use crate::features::home::HOOK;
 use crate::features::setup::{Edits, Source};
 
 /// Well above the hook's own deadline, which is the one that should apply.
-const TIMEOUT_SECONDS: u32 = 10;
+pub const TIMEOUT_SECONDS: u32 = 10;
 
 /// Plain JSON, as the clients read it, and comments, which are the user's to keep.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -28,8 +27,12 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub fn handler(command: &str) -> Value {
-    json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS })
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`
+    Grouped,
+    /// `{"version": 1, "hooks": {EVENT: [HANDLER]}}`
+    Flat { version: Option<u32> },
 }
 
 /// One hook of the file, and its position.
@@ -47,24 +50,30 @@ impl Handler {
     }
 }
 
-/// A handler is ours if the program that it runs is the hook, from whichever home.
+/// A handler is ours if it runs the hook, from whichever home, and does nothing else.
 fn is_ours(handler: &Value) -> bool {
-    let program = handler["command"].as_str().and_then(|command| shlex::Shlex::new(command).next());
-    program.is_some_and(|program| Path::new(&program).ends_with(HOOK))
+    let command = handler["command"].as_str().unwrap_or_default();
+    let words = shlex::split(command.strip_suffix(" || true").unwrap_or(command)).unwrap_or_default();
+    words.split_first().is_some_and(|(program, rest)| {
+        Path::new(program).ends_with(HOOK)
+            && rest.len() <= 2
+            && rest.concat().chars().all(char::is_alphanumeric)
+    })
 }
 
 pub struct HooksFile {
     pub path: PathBuf,
     source: Source,
     root: CstRootNode,
+    layout: Layout,
 }
 
 impl HooksFile {
-    pub fn open(edits: &Edits, path: PathBuf) -> Result<Self> {
+    pub fn open(edits: &Edits, path: PathBuf, layout: Layout) -> Result<Self> {
         let source = edits.read(&path)?;
         let root = CstRootNode::parse(&source.text, &SYNTAX)
             .map_err(|error| anyhow!("{} is not valid JSON: {error}", path.display()))?;
-        Ok(Self { path, source, root })
+        Ok(Self { path, source, root, layout })
     }
 
     pub fn value(&self) -> Value {
@@ -97,73 +106,106 @@ impl HooksFile {
         handlers
     }
 
-    /// Leaves exactly one `handler` of ours under each of `events`, or without one none anywhere.
+    /// Leaves exactly one handler of ours under each of `events`, or when uninstalling none anywhere.
     /// One that is there keeps its place, and a new one goes last, so the user's hooks do not move.
-    pub fn set(&self, edits: &mut Edits, events: &[&str], handler: Option<Value>) -> Result<()> {
-        let wrong = |what: &str| format!("{}: {what}", self.path.display());
+    pub fn set(&self, edits: &mut Edits, events: &[&str], handler: impl Fn(&str) -> Value) -> Result<()> {
+        let wanted = if edits.installs() { events } else { &[] };
+        let present = self.prune(|event| wanted.contains(&event).then(|| handler(event)));
+        for event in wanted.iter().filter(|event| !present.iter().any(|name| name == *event)) {
+            self.append(event, handler(event)).with_context(|| self.path.display().to_string())?;
+        }
+        let change = if edits.installs() {
+            format!("run the hook on {}", events.join(", "))
+        } else {
+            "remove Pathrule's hooks".to_owned()
+        };
+        edits.write(&self.source, self.root.to_string(), &change);
+        Ok(())
+    }
+
+    /// Removes our handlers, but for one under each event that `wanted` has one for, and returns
+    /// those events. A container that this empties goes too, unless the file had it before `setup`.
+    fn prune(&self, wanted: impl Fn(&str) -> Option<Value>) -> Vec<String> {
         let original = self
             .source
             .original
             .as_deref()
             .and_then(|text| CstRootNode::parse(text.trim_start_matches('\u{feff}'), &SYNTAX).ok());
         let original = original.and_then(|root| root.to_serde_value()).unwrap_or_default();
-        let mut missing: Vec<&str> = events.iter().copied().filter(|_| handler.is_some()).collect();
-
-        let top = self.root.object_value();
-        if let Some(property) = top.as_ref().and_then(|top| top.get("hooks"))
-            && let Some(hooks) = property.object_value()
-        {
-            let had_events = !hooks.properties().is_empty();
-            for event in hooks.properties() {
-                let (Some(name), Some(groups)) = (event.decoded_name(), event.array_value()) else {
-                    continue;
-                };
-                let mut keep = handler.as_ref().filter(|_| missing.contains(&name.as_str()));
-                let (wanted, had_groups) = (keep.is_some(), !groups.elements().is_empty());
-                keep_one(&groups, &mut keep);
-                missing.retain(|event| !(wanted && keep.is_none() && *event == name));
-                if had_groups && groups.elements().is_empty() && original["hooks"].get(&name).is_none() {
-                    event.remove();
-                }
-            }
-            if had_events && hooks.properties().is_empty() && original.get("hooks").is_none() {
-                property.remove();
-            }
-        }
-        for event in missing {
-            let top: CstObject = self
-                .root
-                .object_value_or_create()
-                .with_context(|| wrong("the top level is not an object"))?;
-            let hooks =
-                top.object_value_or_create("hooks").with_context(|| wrong("`hooks` is not an object"))?;
-            let groups = hooks
-                .array_value_or_create(event)
-                .with_context(|| wrong(&format!("`hooks.{event}` is not a list")))?;
-            groups.append(input(&json!({ "hooks": [handler] })));
-        }
-
-        let change = match &handler {
-            Some(_) => format!("run the hook on {}", events.join(", ")),
-            None => "remove Pathrule's hooks".to_owned(),
+        let property = self.root.object_value().and_then(|top| top.get("hooks"));
+        let Some((hooks, property)) =
+            property.as_ref().and_then(|property| property.object_value()).zip(property)
+        else {
+            return Vec::new();
         };
-        edits.write(&self.source, self.root.to_string(), &change);
+
+        let (mut present, had_events) = (Vec::new(), !hooks.properties().is_empty());
+        for event in hooks.properties() {
+            let (Some(name), Some(entries)) = (event.decoded_name(), event.array_value()) else { continue };
+            let (mut keep, had_entries) = (wanted(&name), !entries.elements().is_empty());
+            let is_wanted = keep.is_some();
+            match self.layout {
+                Layout::Flat { .. } => keep_one(&entries, &mut keep),
+                Layout::Grouped => entries
+                    .elements()
+                    .iter()
+                    .filter_map(CstNode::as_object)
+                    .for_each(|group| keep_one_in_group(group, &mut keep)),
+            }
+            if is_wanted && keep.is_none() {
+                present.push(name);
+            } else if had_entries && entries.elements().is_empty() && original["hooks"].get(&name).is_none() {
+                event.remove();
+            }
+        }
+        if had_events && hooks.properties().is_empty() && original.get("hooks").is_none() {
+            property.remove();
+        }
+        present
+    }
+
+    fn append(&self, event: &str, handler: Value) -> Result<()> {
+        let top = self.root.object_value_or_create().context("the top level is not an object")?;
+        if let Layout::Flat { version: Some(version) } = self.layout
+            && top.get("version").is_none()
+        {
+            top.append("version", input(&version.into()));
+        }
+        let hooks = top.object_value_or_create("hooks").context("`hooks` is not an object")?;
+        let entries =
+            hooks.array_value_or_create(event).with_context(|| format!("`hooks.{event}` is not a list"))?;
+        entries.append(input(&if self.layout == Layout::Grouped {
+            json!({ "hooks": [handler] })
+        } else {
+            handler
+        }));
         Ok(())
     }
 }
 
+fn keep_one_in_group(group: CstObject, keep: &mut Option<Value>) {
+    let Some(handlers) = group.array_value("hooks").filter(|handlers| !handlers.elements().is_empty()) else {
+        return;
+    };
+    // Behind a matcher, the hook would miss the other tools.
+    let matcher = group.to_serde_value().unwrap_or_default()["matcher"].take();
+    match matcher.as_str() {
+        None | Some("" | "*") => keep_one(&handlers, keep),
+        Some(_) => keep_one(&handlers, &mut None),
+    }
+    if handlers.elements().is_empty() {
+        group.remove();
+    }
+}
+
 /// Makes our first handler equal to `keep`, which it takes, and removes our others.
-fn keep_one(groups: &CstArray, keep: &mut Option<&Value>) {
-    for group in groups.elements().iter().filter_map(CstNode::as_object) {
-        let Some(handlers) = group.array_value("hooks") else { continue };
-        for handler in handlers.elements().iter().filter_map(CstNode::as_object) {
-            let Some(value) = handler.to_serde_value().filter(is_ours) else { continue };
-            match keep.take() {
-                Some(wanted) if *wanted == value => {}
-                Some(wanted) => drop(handler.replace_with(input(wanted))),
-                None if handlers.elements().len() == 1 => group.clone().remove(),
-                None => handler.remove(),
-            }
+fn keep_one(handlers: &CstArray, keep: &mut Option<Value>) {
+    for handler in handlers.elements().iter().filter_map(CstNode::as_object) {
+        let Some(value) = handler.to_serde_value().filter(is_ours) else { continue };
+        match keep.take() {
+            Some(wanted) if wanted == value => {}
+            Some(wanted) => drop(handler.replace_with(input(&wanted))),
+            None => handler.remove(),
         }
     }
 }

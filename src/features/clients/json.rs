@@ -17,6 +17,24 @@ impl<'a> Fields<'a> {
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Self)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    /// Whether the value is `true` or a count above zero.
+    pub fn is_true(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|value| value.get().starts_with(|c| matches!(c, 't' | '1'..='9')))
+    }
+
+    /// The size of the value as JSON.
+    pub fn bytes(&self, key: &str) -> usize {
+        self.0.get(key).map_or(0, |value| value.get().len())
+    }
+
     /// The first of the keys that holds a string which is not empty.
     pub fn text(&self, keys: &[&str]) -> Option<String> {
         self.values(keys).filter_map(lenient_string).find(|text| !text.is_empty())

@@ -3,23 +3,34 @@
 
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
+mod event;
+mod gemini;
 mod hooks_file;
 mod json;
+mod opencode;
 mod tools;
+mod windsurf;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use event::{Advice, Event, Happening, Output, Response};
 pub use json::Fields;
 
 use super::setup::Edits;
-use crate::core::action::Action;
 
-pub const CLIENTS: [&dyn Client; 2] = [&claude::Claude, &codex::Codex];
-
-/// Ids come from outside and go into the store.
-const MAX_ID_BYTES: usize = 200;
+pub const CLIENTS: [&dyn Client; 7] = [
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &opencode::Opencode,
+    &cursor::Cursor,
+    &windsurf::Windsurf,
+];
 
 pub trait Client: Sync {
     /// What users type, and what the client's own command is called.
@@ -27,64 +38,48 @@ pub trait Client: Sync {
     fn title(&self) -> &'static str;
     /// The folder of its user-level configuration.
     fn folder(&self) -> Result<PathBuf>;
+    /// The file in that folder that names the hook, and then any that says whether it is trusted.
+    fn file_names(&self) -> &'static [&'static str];
+    /// A variable that it sets for the commands that its agent runs.
+    fn agent_variable(&self) -> Option<&'static str>;
 
     /// `None` for an event that Pathrule has no part in.
     fn event(&self, name: &str, input: &Fields) -> Option<Event>;
-    /// What to print in answer to the event of this name.
-    fn reply(&self, name: &str, response: &Response) -> String;
+    /// The answer to the event of this name.
+    fn reply(&self, name: &str, response: &Response) -> Output;
 
-    /// Plans to make `command` the hook, or without one to remove ours.
-    fn configure(&self, edits: &mut Edits, command: Option<&str>) -> Result<()>;
+    /// Plans to add our entries, or to remove them, as `edits` says.
+    fn configure(&self, edits: &mut Edits) -> Result<()>;
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let folder = self.folder()?;
+        Ok(self.file_names().iter().map(|name| folder.join(name)).collect())
+    }
+
+    fn hook_file(&self) -> Result<PathBuf> {
+        Ok(self.files()?.swap_remove(0))
+    }
 }
 
 pub fn named(name: &str) -> Option<&'static dyn Client> {
     CLIENTS.into_iter().find(|client| client.name().eq_ignore_ascii_case(name))
 }
 
-pub struct Event {
-    pub client: &'static str,
-    pub session: Option<String>,
-    /// A subagent shares its parent's session, but none of its context.
-    pub subagent: Option<String>,
-    pub folder: PathBuf,
-    pub happening: Happening,
-}
-
-pub enum Happening {
-    /// `fresh` if a context that had this id before is gone.
-    Started {
-        fresh: bool,
-    },
-    /// The context is being compacted, and nothing can be sent yet.
-    Forgot,
-    Prompted(String),
-    Calling(Action),
-}
-
-impl Event {
-    /// The key of the agent's ledger. It leaves out the client, because clients run each other's
-    /// hook files, and an agent that calls twice must be answered once.
-    pub fn agent(&self) -> Option<String> {
-        Some(format!("{}\n{}", self.session.as_ref()?, self.subagent.as_deref().unwrap_or_default()))
+/// Clients run each other's hook files, so only the input shows which one is calling.
+pub fn caller(named: &'static dyn Client, input: &Fields) -> &'static dyn Client {
+    match named.name() {
+        _ if input.has("cursor_version") => &cursor::Cursor,
+        "claude" if input.has("timestamp") => &copilot::Copilot,
+        _ => named,
     }
 }
 
-#[derive(Default)]
-pub struct Response {
-    /// For the model.
-    pub context: Option<String>,
-    /// Stops the call, and tells the model why.
-    pub denial: Option<String>,
-    /// For the user.
-    pub notice: Option<String>,
+pub fn event_name(input: &Fields) -> Option<String> {
+    input.text(&["hook_event_name", "hookEventName", "agent_action_name"])
 }
 
-fn id(input: &Fields, keys: &[&str]) -> Option<String> {
-    let id = input.text(keys)?;
-    Some(id[id.ceil_char_boundary(id.len().saturating_sub(MAX_ID_BYTES))..].to_owned())
-}
-
-/// The folder that the event names, or else the one that the hook was started in.
-fn folder(named: Option<String>) -> Option<PathBuf> {
-    std::path::absolute(named.as_deref().unwrap_or(".")).ok()
+/// The client whose agent started this process, if one did.
+pub fn running_agent() -> Option<&'static dyn Client> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    CLIENTS.into_iter().find(|client| client.agent_variable().is_some_and(is_set))
 }

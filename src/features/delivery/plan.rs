@@ -1,189 +1,149 @@
-//! Decides what an agent is told at each moment. It changes nothing.
+//! Decides the whole answer to an event, and what must be recorded of it. It changes nothing.
 
 use anyhow::Result;
 
-use crate::core::action::Access;
-use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
+use super::knowledge::{Selector, Sent};
+use crate::core::action::Action;
+use crate::core::guard::debts::Debt;
 use crate::core::routing::ledger::{Ledger, Mark};
-use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
-use crate::core::routing::route::{Heading, Tier};
-use crate::features::clients::Response;
+use crate::core::routing::reply::Form;
+use crate::features::call::Call;
+use crate::features::clients::{Advice, Event, Happening, Response};
+use crate::features::guard::call::{Guard, Verdict};
 use crate::features::home::Home;
 use crate::features::project::Place;
-use crate::features::reach::{self, Reached};
-use crate::features::relevance;
-use crate::store::activity::{Group, Moment, Reason};
-use crate::store::{Store, Take};
+use crate::store::activity::{Group, Moment};
+use crate::store::{Store, Workspace};
 
-pub enum Subject<'a> {
-    Nothing,
-    Start(WorkspaceNum),
-    Prompt(Place, &'a str),
-    /// Changed paths come first.
-    Paths(Vec<Touched<'a>>),
-}
+/// Stands in for the id of a subagent whose client gives it none.
+const UNNAMED_SUBAGENT: &str = "subagent";
 
-pub struct Touched<'a> {
-    pub workspace: WorkspaceNum,
-    pub path: WorkspacePath,
-    pub access: &'a Access,
-}
-
+#[derive(Default)]
 pub struct Plan {
-    pub moment: Moment,
-    pub text: String,
-    /// The agent's ledger once the text is sent.
-    pub ledger: Ledger,
-    pub sent: Vec<(WorkspaceNum, Group)>,
+    pub response: Response,
+    pub subagent: Option<String>,
+    /// The ledgers that change, by agent.
+    pub ledgers: Vec<(String, Ledger)>,
+    pub debts: Option<Vec<Debt>>,
+    pub sent: Sent,
 }
 
 impl Plan {
-    pub fn response(self) -> Response {
-        let text = Some(self.text).filter(|text| !text.is_empty());
-        match self.moment {
-            Moment::Held => Response { denial: text, ..Response::default() },
-            _ => Response { context: text, ..Response::default() },
-        }
+    pub fn has_records(&self) -> bool {
+        !self.ledgers.is_empty() || self.debts.is_some() || !self.sent.is_empty()
+    }
+
+    fn cite(&mut self, verdict: &Verdict, moment: Moment) {
+        self.sent.extend(verdict.rules.iter().map(|rule| {
+            let form = if rule.is_quoted_whole { Form::Full } else { Form::Excerpt };
+            (
+                rule.workspace,
+                Group { moment, reason: rule.reason.clone(), form, versions: vec![rule.version.0] },
+            )
+        }));
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub store: &'a Store,
     pub home: &'a Home,
-    pub may_hold: bool,
-}
-
-/// An item that may be sent, and why.
-#[derive(Clone, Copy)]
-struct Candidate<'a> {
-    heading: &'a Heading,
-    workspace: WorkspaceNum,
-    moment: Moment,
-    path: Option<&'a str>,
-    scope: Option<&'a str>,
+    pub event: &'a Event,
+    /// Whether the agent's context is gone.
+    pub forgets: bool,
+    pub can_record: bool,
 }
 
 impl Planner<'_> {
-    pub fn plan(&self, subject: &Subject, ledger: Ledger) -> Result<Plan> {
-        match subject {
-            Subject::Nothing => {
-                Ok(Plan { moment: Moment::Start, text: String::new(), ledger, sent: Vec::new() })
-            }
-            Subject::Start(workspace) => self.start(*workspace, ledger),
-            Subject::Prompt(place, text) => self.prompt(place, text, ledger),
-            Subject::Paths(touched) => self.paths(touched, ledger),
+    pub fn plan(&self) -> Result<Plan> {
+        let Event { happening, folder, subagent, .. } = self.event;
+        let mut plan = Plan { subagent: subagent.clone(), ..Plan::default() };
+        let mut agent = self.event.agent();
+        let mut known = agent.as_deref().map_or(Ok(Ledger::default()), |agent| self.store.ledger(agent))?;
+        let unnamed = agent.as_ref().map(|parent| format!("{parent}{UNNAMED_SUBAGENT}"));
+        if known.delegating && matches!(happening, Happening::Calling(..) | Happening::Called(_)) {
+            (agent, plan.subagent) = (unnamed.clone(), Some(UNNAMED_SUBAGENT.to_owned()));
+            known = self.store.ledger(agent.as_deref().unwrap_or_default())?;
         }
-    }
+        let mut ledger = if self.forgets { Ledger::default() } else { known.clone() };
+        ledger.delegating = matches!(happening, Happening::Delegating);
 
-    fn start(&self, workspace: WorkspaceNum, ledger: Ledger) -> Result<Plan> {
-        let mut routes =
-            reach::routes(self.store, &[(workspace, &WorkspacePath::root())], |version, standing, taken| {
-                match standing.is_high_priority() && !ledger.has(version, Mark::Given) {
-                    _ if !standing.is_urgent() || taken == MAX_CANDIDATES => Take::NoMore,
-                    true => Take::Yes,
-                    false => Take::No,
-                }
-            })?;
-        routes = reach::in_order(routes);
-        let candidates = routes.iter().map(|Reached { route, .. }| Candidate {
-            heading: &route.heading,
-            workspace,
-            moment: Moment::Start,
-            path: None,
-            scope: Some("/"),
-        });
-        self.compose(Occasion::Start, Moment::Start, candidates.collect(), ledger)
-    }
-
-    fn prompt(&self, place: &Place, text: &str, ledger: Ledger) -> Result<Plan> {
-        let matches = relevance::for_prompt(self.store, place, text, false)?.items;
-        let headings: Vec<Heading> = matches.iter().map(|found| Heading::of(&found.item)).collect();
-        // A path in a prompt is prompt text, so the trail gets only the scope that it fell under.
-        let candidates = matches.iter().zip(&headings).map(|(found, heading)| Candidate {
-            heading,
-            workspace: place.workspace.num,
-            moment: Moment::Prompt,
-            path: None,
-            scope: found.scope.as_deref(),
-        });
-        self.compose(Occasion::Prompt, Moment::Prompt, candidates.collect(), ledger)
-    }
-
-    fn paths(&self, touched: &[Touched], mut ledger: Ledger) -> Result<Plan> {
-        let changes = touched.iter().any(|touched| touched.access.is_change());
-        let paths: Vec<_> = touched.iter().map(|touched| (touched.workspace, &touched.path)).collect();
-        let routes = reach::routes(self.store, &paths, |version, standing, taken| {
-            // A held write has to account for every rule that could hold its retry.
-            let is_enough = taken >= MAX_CANDIDATES && !(changes && standing.is_urgent());
-            match ledger.has(version, Mark::Given) || ledger.has(version, Mark::Described) {
-                _ if standing.tier > Tier::Ordinary || is_enough => Take::NoMore,
-                true => Take::No,
-                false => Take::Yes,
+        let workspaces = self.store.workspaces()?;
+        let place = || Place::of(&workspaces, folder);
+        let selector =
+            Selector { store: self.store, home: self.home, ledger: &mut ledger, sent: &mut plan.sent };
+        match happening {
+            Happening::Forgot | Happening::Returned => {}
+            Happening::Delegating => plan.ledgers.extend(unnamed.map(|agent| (agent, Ledger::default()))),
+            Happening::Started { .. } => {
+                plan.response.context =
+                    place().map_or(Ok(None), |place| selector.start(place.workspace.num))?
             }
-        })?;
-        let (holding, others): (Vec<Reached>, _) =
-            reach::in_order(routes).into_iter().partition(|Reached { route, path }| {
-                let unseen = route.heading.standing.is_high_priority()
-                    && !ledger.has(route.heading.version, Mark::Briefed);
-                self.may_hold && unseen && touched[*path].access.is_change()
-            });
-        holding.iter().for_each(|reached| ledger.mark(reached.route.heading.version, Mark::Briefed));
-
-        let mut named: Vec<usize> =
-            if holding.is_empty() { &others } else { &holding }.iter().map(|reached| reached.path).collect();
-        named.sort_unstable();
-        named.dedup();
-        let named: Vec<&str> = named.into_iter().map(|index| touched[index].path.as_str()).collect();
-        let (occasion, moment) = match changes {
-            _ if !holding.is_empty() => (Occasion::HeldWrite(&named), Moment::Held),
-            true => (Occasion::Touch(&named), Moment::Write),
-            false => (Occasion::Touch(&named), Moment::Read),
-        };
-        let candidates = holding.iter().chain(&others).take(MAX_CANDIDATES).map(|Reached { route, path }| {
-            let Touched { workspace, path, access } = &touched[*path];
-            Candidate {
-                heading: &route.heading,
-                workspace: *workspace,
-                moment: if access.is_change() { moment } else { Moment::Read },
-                path: (**access != Access::Mention).then_some(path.as_str()),
-                scope: Some(route.filing.scope()),
+            Happening::Prompted(text) => {
+                plan.response.context = place().map_or(Ok(None), |place| selector.prompt(&place, text))?
             }
-        });
-        self.compose(occasion, moment, candidates.collect(), ledger)
+            Happening::Calling(action, advice) => {
+                self.call(&workspaces, action, Some(*advice), &mut ledger, &mut plan)?
+            }
+            Happening::Called(action) => self.call(&workspaces, action, None, &mut ledger, &mut plan)?,
+            Happening::Finishing { again } => {
+                let verdict = self.guard(&workspaces).finish(*again || !self.can_record)?;
+                plan.cite(&verdict, Moment::Reminded);
+                plan.response = Response {
+                    context: None,
+                    denial: verdict.is_denied.then_some(verdict.text),
+                    notice: verdict.notice,
+                };
+                plan.debts = verdict.debts;
+            }
+        }
+        plan.ledgers.extend(agent.filter(|_| ledger != known).map(|agent| (agent, ledger)));
+        Ok(plan)
     }
 
-    fn compose(
+    /// `before` is `None` once the tool has run, when there is nothing left to stop.
+    fn call(
         &self,
-        occasion: Occasion,
-        moment: Moment,
-        candidates: Vec<Candidate>,
-        mut ledger: Ledger,
-    ) -> Result<Plan> {
-        if candidates.is_empty() && moment != Moment::Start {
-            return self.plan(&Subject::Nothing, ledger);
+        workspaces: &[Workspace],
+        action: &Action,
+        before: Option<Advice>,
+        ledger: &mut Ledger,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let call = Call::locate(workspaces, action, &self.event.folder);
+        let mut verdict = self.guard(workspaces).call(&call)?;
+        let reaches_model = matches!(before, None | Some(Advice::Now));
+        if before.is_none() {
+            verdict = Verdict {
+                notice: None,
+                debts: None,
+                ..if verdict.is_denied { Verdict::default() } else { verdict }
+            };
+        } else if !reaches_model && !verdict.is_denied {
+            let warning = (before == Some(Advice::Never) && !verdict.text.is_empty()).then_some(verdict.text);
+            verdict =
+                Verdict { notice: verdict.notice.or(warning), debts: verdict.debts, ..Verdict::default() };
         }
-        let headings: Vec<&Heading> = candidates.iter().map(|candidate| candidate.heading).collect();
-        let composer = Composer { occasion, program: &self.home.command(), ledger: &mut ledger };
-        let reply = composer.compose(&headings, |version| self.store.content(version))?;
+        for rule in verdict.rules.iter().filter(|rule| rule.is_quoted_whole && verdict.is_denied) {
+            ledger.mark(rule.version, Mark::Given);
+        }
 
-        let mut sent: Vec<(WorkspaceNum, Group)> = Vec::new();
-        for (candidate, form) in candidates.iter().zip(reply.forms) {
-            let (Some(form), Candidate { heading, workspace, moment, path, scope }) = (form, *candidate)
-            else {
-                continue;
-            };
-            let same = |(other, group): &&mut (WorkspaceNum, Group)| {
-                (*other, group.form, group.moment) == (workspace, form, moment)
-                    && (group.reason.path.as_deref(), group.reason.scope.as_deref()) == (path, scope)
-            };
-            match sent.iter_mut().rev().find(same) {
-                Some((_, group)) => group.versions.push(heading.version.0),
-                None => {
-                    let reason = Reason { path: path.map(str::to_owned), scope: scope.map(str::to_owned) };
-                    sent.push((workspace, Group { moment, reason, form, versions: vec![heading.version.0] }));
-                }
-            }
+        let selector = Selector { store: self.store, home: self.home, ledger, sent: &mut plan.sent };
+        let (text, is_held) =
+            selector.call(&call, &verdict, before.is_some() && self.can_record, reaches_model)?;
+        if verdict.is_denied || !is_held {
+            plan.cite(&verdict, if verdict.is_denied { Moment::Denied } else { Moment::Warned });
         }
-        Ok(Plan { moment, text: reply.text, ledger, sent })
+        plan.response.notice = verdict.notice;
+        if verdict.is_denied || is_held {
+            plan.response.denial = text;
+        } else {
+            (plan.response.context, plan.debts) = (text, verdict.debts);
+        }
+        Ok(())
+    }
+
+    fn guard<'g>(&'g self, workspaces: &'g [Workspace]) -> Guard<'g> {
+        Guard { store: self.store, home: self.home, workspaces, session: self.event.session.as_deref() }
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::receipts::Receipts;
 use crate::features::disk::resolve;
+use crate::features::home::{HOOK, quoted};
 use crate::platform;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -39,14 +40,29 @@ impl Source {
 /// Collects what one client needs changed.
 pub struct Edits<'a> {
     receipts: &'a Receipts,
+    hook: PathBuf,
     removing: bool,
     edits: Vec<Edit>,
     warnings: Vec<String>,
 }
 
 impl<'a> Edits<'a> {
-    pub(super) fn new(receipts: &'a Receipts, removing: bool) -> Self {
-        Self { receipts, removing, edits: Vec::new(), warnings: Vec::new() }
+    pub(super) fn new(receipts: &'a Receipts, hook: PathBuf, removing: bool) -> Self {
+        Self { receipts, hook, removing, edits: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// Whether our entries are to be added, or else removed.
+    pub fn installs(&self) -> bool {
+        !self.removing
+    }
+
+    pub fn hook(&self) -> &Path {
+        &self.hook
+    }
+
+    /// A shell command that runs the hook, with `rest` after it.
+    pub fn command(&self, rest: &str) -> String {
+        format!("{} {rest}", quoted(&self.hook))
     }
 
     pub(super) fn finish(self) -> (Vec<Edit>, Vec<String>) {
@@ -80,8 +96,27 @@ impl<'a> Edits<'a> {
         });
     }
 
+    /// Plans a file that is Pathrule's alone.
+    pub fn own_file(&mut self, path: &Path, text: String) -> Result<()> {
+        let before = read(path)?;
+        if before.as_ref().is_some_and(|text| !text.is_empty() && !text.contains(HOOK)) {
+            ensure!(self.removing, "{} exists, and is not Pathrule's; move it away", path.display());
+            return Ok(());
+        }
+        let (after, summary) = if self.removing {
+            (None, "remove Pathrule's file")
+        } else {
+            (Some(text), "add a file that runs the hook")
+        };
+        if after != before {
+            self.edits.push(Edit { path: path.to_owned(), before, after, summary: summary.to_owned() });
+        }
+        Ok(())
+    }
+
+    /// Something in the file keeps the hook from running, and is the user's to mend.
     pub fn warn(&mut self, path: &Path, text: &str) {
-        self.warnings.push(format!("{}: {text}", path.display()));
+        self.warnings.extend(self.installs().then(|| format!("{}: {text}", path.display())));
     }
 }
 

@@ -14,7 +14,7 @@ pub use edits::{Edit, Edits, Source};
 use receipts::Receipts;
 
 use super::clients::{CLIENTS, Client};
-use super::home::{HOOK, Home, PROGRAM, is_on_path, quoted};
+use super::home::{HOOK, Home, PROGRAM, is_on_path};
 use crate::platform;
 
 pub struct Plan {
@@ -30,35 +30,47 @@ pub struct ClientPlan {
     pub warnings: Vec<String>,
 }
 
+pub fn is_installed(client: &dyn Client) -> bool {
+    is_on_path(client.name()) || client.folder().is_ok_and(|folder| folder.is_dir())
+}
+
 pub fn detected_clients() -> Vec<&'static dyn Client> {
-    let is_installed = |client: &&dyn Client| {
-        is_on_path(client.name()) || client.folder().is_ok_and(|folder| folder.is_dir())
-    };
-    CLIENTS.into_iter().filter(is_installed).collect()
+    CLIENTS.into_iter().filter(|client| is_installed(*client)).collect()
 }
 
-/// `|| true` keeps a missing binary from blocking the agent's tools.
-pub fn hook_command(home: &Home, client: &dyn Client) -> String {
-    format!("{} {} || true", quoted(&home.installed(HOOK)), client.name())
-}
-
+/// How a client's files compare with what `setup` would leave.
 pub struct State {
-    /// Whether the client is configured as `setup` would leave it.
-    pub is_set_up: bool,
+    pub registered: bool,
+    /// `None` for a client that needs no trust.
+    pub trusted: Option<bool>,
     /// What keeps the hook from running, and that `setup` cannot mend.
-    pub problems: Vec<String>,
+    pub obstacles: Vec<String>,
+}
+
+impl State {
+    pub fn is_working(&self, home: &Home) -> bool {
+        self.registered
+            && self.trusted != Some(false)
+            && self.obstacles.is_empty()
+            && home.installed(HOOK).exists()
+    }
 }
 
 pub fn state(home: &Home, client: &'static dyn Client) -> State {
-    match Receipts::load(home)
-        .and_then(|receipts| configure(client, &receipts, Some(&hook_command(home, client))))
-    {
-        Ok(plan) => State {
-            is_set_up: plan.edits.is_empty() && home.installed(HOOK).exists(),
-            problems: plan.warnings,
-        },
-        Err(error) => State { is_set_up: false, problems: vec![format!("{error:#}")] },
-    }
+    let examine = || {
+        let (plan, files) = (configure(home, client, &Receipts::load(home)?, false)?, client.files()?);
+        let mut current = files.iter().map(|file| plan.edits.iter().all(|edit| edit.path != *file));
+        anyhow::Ok(State {
+            registered: current.next() == Some(true),
+            trusted: current.next(),
+            obstacles: plan.warnings,
+        })
+    };
+    examine().unwrap_or_else(|error| State {
+        registered: false,
+        trusted: None,
+        obstacles: vec![format!("{error:#}")],
+    })
 }
 
 impl Plan {
@@ -69,8 +81,8 @@ impl Plan {
         let mut receipts = Receipts::load(home)?;
         let mut plans = Vec::new();
         for &client in clients {
-            let plan = configure(client, &receipts, Some(&hook_command(home, client)))?;
-            let without_us = configure(client, &receipts, None)?;
+            let plan = configure(home, client, &receipts, false)?;
+            let without_us = configure(home, client, &receipts, true)?;
             for edit in &plan.edits {
                 let cleaned = without_us.edits.iter().find(|removal| removal.path == edit.path);
                 receipts.note(edit, cleaned.map_or(&edit.before, |removal| &removal.after));
@@ -88,7 +100,7 @@ impl Plan {
         let receipts = Receipts::load(home)?;
         let (mut plans, mut errors) = (Vec::new(), Vec::new());
         for &client in clients {
-            match configure(client, &receipts, None) {
+            match configure(home, client, &receipts, true) {
                 Ok(plan) => plans.push(plan),
                 Err(error) => errors.push(error),
             }
@@ -130,9 +142,14 @@ impl Plan {
     }
 }
 
-fn configure(client: &'static dyn Client, receipts: &Receipts, command: Option<&str>) -> Result<ClientPlan> {
-    let mut edits = Edits::new(receipts, command.is_none());
-    client.configure(&mut edits, command).with_context(|| format!("cannot configure {}", client.title()))?;
+fn configure(
+    home: &Home,
+    client: &'static dyn Client,
+    receipts: &Receipts,
+    removing: bool,
+) -> Result<ClientPlan> {
+    let mut edits = Edits::new(receipts, home.installed(HOOK), removing);
+    client.configure(&mut edits).with_context(|| format!("cannot use the settings of {}", client.title()))?;
     let (edits, warnings) = edits.finish();
     Ok(ClientPlan { client, edits, warnings })
 }

@@ -2,11 +2,15 @@
 
 mod activity;
 mod body;
+mod check;
+mod doctor;
 mod explain;
 mod history;
 mod item;
 mod list;
 mod output;
+mod rule;
+mod sarif;
 mod search;
 mod setup;
 mod show;
@@ -29,9 +33,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::core::knowledge::Kind;
 use crate::core::text::printable;
+use crate::features::clients;
 use crate::features::home::{Home, PROGRAM};
 use crate::features::project::Project;
-use crate::store::Author;
+use crate::store::{ASK_A_PERSON, Author};
 use output::Output;
 
 /// Memories, rules and skills attached to paths, for AI coding agents
@@ -54,7 +59,7 @@ enum Command {
     Init,
     /// Write and manage rules: constraints that agents must follow
     #[command(subcommand, alias = "rules")]
-    Rule(item::Command<write::RuleFields>),
+    Rule(rule::Command),
     /// Write and manage memories: facts about the code
     #[command(subcommand, alias = "memories")]
     Memory(item::Command<write::MemoryFields>),
@@ -69,10 +74,17 @@ enum Command {
     Tree(tree::Args),
     /// Show what an agent gets for a path or a prompt, and why
     Explain(explain::Args),
-    /// Show what agents were told
+    /// Check a diff against the rules, as the hook checks an agent's edits
+    ///
+    /// Reads a unified diff from stdin, unless --staged or --base is given. Exits with 1 if a strict
+    /// rule is broken.
+    Check(check::Args),
+    /// Show what agents were told and denied
     Activity(activity::Args),
     /// Show this workspace, its items, and which agents have the hook
     Status,
+    /// Find out why the hook does not run, and how to mend it
+    Doctor,
     /// Add or update items from JSON Lines
     Import(transfer::ImportArgs),
     /// Print this workspace's items as JSON Lines
@@ -89,7 +101,7 @@ enum Command {
     },
     /// Answer one event of a coding agent, read from stdin
     ///
-    /// Clients run this as `pathrule-hook`. It always exits with 0.
+    /// Clients run this as `pathrule-hook`. It exits with 0, except to give Windsurf a denial.
     Hook {
         /// The client that sends the event
         #[arg(value_parser = setup::client_names())]
@@ -116,7 +128,43 @@ impl Context {
 
     fn author(&self) -> Author {
         let name = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-        Author { name: name.unwrap_or_else(|| "user".to_owned()), now: jiff::Timestamp::now() }
+        let agent = clients::running_agent().map(|client| client.name().to_owned());
+        Author {
+            is_agent: agent.is_some(),
+            name: agent.or(name).unwrap_or_else(|| "user".to_owned()),
+            now: jiff::Timestamp::now(),
+        }
+    }
+
+    /// For commands that take all rules away at once. The hook stops an agent that types one; this
+    /// stops a script that the agent wrote.
+    fn ensure_not_loosened_by_agent(&self) -> Result<()> {
+        let Some(store) = clients::running_agent().and_then(|_| self.home.existing_store().ok()?) else {
+            return Ok(());
+        };
+        for workspace in store.workspaces()?.iter().filter(|workspace| workspace.attached) {
+            anyhow::ensure!(
+                !store.has_strict_rules(workspace.num)?,
+                "an agent may not do this while strict rules apply; {ASK_A_PERSON}"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The command has printed what is wrong, and only its exit code of 1 is left to give.
+#[derive(Debug)]
+struct Reported;
+
+impl Reported {
+    fn unless(is_fine: bool) -> Result<()> {
+        if is_fine { Ok(()) } else { Err(anyhow::Error::msg(Self)) }
+    }
+}
+
+impl std::fmt::Display for Reported {
+    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Ok(())
     }
 }
 
@@ -143,7 +191,9 @@ pub fn run(invoked_as: &Path, arguments: &[OsString]) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    output::report(output::ERROR, "error", &printable(&format!("{error:#}")));
+    if !error.is::<Reported>() {
+        output::report(output::ERROR, "error", &printable(&format!("{error:#}")));
+    }
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
@@ -151,7 +201,7 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
     match command {
         Command::Setup(args) => setup::setup(context, args),
         Command::Init => workspace::init(context),
-        Command::Rule(command) => item::run(context, Kind::Rule, command),
+        Command::Rule(command) => rule::run(context, command),
         Command::Memory(command) => item::run(context, Kind::Memory, command),
         Command::Skill(command) => item::run(context, Kind::Skill, command),
         Command::Show(args) => show::run(context, None, args),
@@ -159,6 +209,8 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
         Command::Tree(args) => tree::run(context, args),
         Command::Explain(args) => explain::run(context, args),
         Command::Activity(args) => activity::run(context, args),
+        Command::Check(args) => check::run(context, args),
+        Command::Doctor => doctor::run(context),
         Command::Status => status::run(context),
         Command::Import(args) => transfer::import(context, args),
         Command::Export(args) => transfer::export(context, args),

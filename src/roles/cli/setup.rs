@@ -81,6 +81,9 @@ pub fn setup(context: &mut Context, args: Args) -> Result<()> {
 }
 
 pub fn uninstall(context: &mut Context, args: Args) -> Result<()> {
+    if !args.dry_run {
+        context.ensure_not_loosened_by_agent()?;
+    }
     let (home, out) = (&context.home, &mut context.out);
     let (mut plan, errors) = Plan::uninstall(home, &args.chosen().unwrap_or_else(|| CLIENTS.to_vec()))?;
     if confirm(out, &args, &plan, Vec::new(), "There is nothing to remove.")? {

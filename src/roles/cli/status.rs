@@ -28,7 +28,7 @@ pub fn run(context: &mut Context) -> Result<()> {
     let clients = CLIENTS.map(|client| (client, setup::state(home, client)));
 
     if out.json {
-        let clients = clients.map(|(client, state)| json!({ "name": client.name(), "set_up": state.is_set_up, "problems": state.problems }));
+        let clients = clients.map(|(client, state)| json!({ "name": client.name(), "set_up": state.is_working(home), "problems": state.obstacles }));
         return out.value(&json!({
             "version": env!("CARGO_PKG_VERSION"),
             "home": home.path().to_string_lossy(),
@@ -52,10 +52,12 @@ pub fn run(context: &mut Context) -> Result<()> {
         }
     }
     out.line(view::field("home", &home.path().to_string_lossy()))?;
-    for (client, state) in clients {
-        let advice = format!("not set up; run `pathrule setup --client {}`", client.name());
-        out.line(view::field(client.name(), if state.is_set_up { "set up" } else { &advice }))?;
-        state.problems.iter().for_each(|problem| out.warn(problem));
+    for (client, state) in clients.into_iter().filter(|(client, _)| setup::is_installed(*client)) {
+        out.line(view::field(
+            client.name(),
+            if state.is_working(home) { "set up" } else { "the hook does not run; see `pathrule doctor`" },
+        ))?;
+        state.obstacles.iter().for_each(|problem| out.warn(problem));
     }
     Ok(())
 }

@@ -57,6 +57,9 @@ pub fn note_missing(context: &mut Context, store: &Store) -> Result<()> {
 }
 
 pub fn run(context: &mut Context, command: Command) -> Result<()> {
+    if !matches!(command, Command::List) {
+        context.ensure_not_loosened_by_agent()?;
+    }
     let (store, here) = (context.home.existing_store()?, context.folder()?);
     let attached =
         || store.as_ref().context("nothing is attached yet; run `pathrule init` in your repository");

@@ -3,31 +3,14 @@
 use anyhow::{Result, ensure};
 
 use super::body::{BodyArgs, Draft};
-use super::{Context, Usage, keyword, view};
-use crate::core::knowledge::{Content, Enforcement, Id, Kind, Priority, Scope, WorkspacePath};
+use super::{Context, Usage, view};
+use crate::core::knowledge::{Content, Id, Kind, Scope, WorkspacePath};
 use crate::features::authoring::{self, Saved};
 use crate::features::project::Project;
 
 /// The options that only one kind of item has.
 pub trait KindFields: clap::Args + Default + PartialEq {
     fn apply(&self, content: &mut Content);
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-pub struct RuleFields {
-    /// High-priority rules go first, and an agent must have seen them before it writes [default: medium]
-    #[arg(long, ignore_case = true, value_parser = keyword::<Priority>(Priority::WORDS))]
-    priority: Option<Priority>,
-    /// Strict rules go before all others [default: advisory]
-    #[arg(long, ignore_case = true, value_parser = keyword::<Enforcement>(Enforcement::WORDS))]
-    enforcement: Option<Enforcement>,
-}
-
-impl KindFields for RuleFields {
-    fn apply(&self, content: &mut Content) {
-        content.priority = self.priority.or(content.priority);
-        content.enforcement = self.enforcement.or(content.enforcement);
-    }
 }
 
 #[derive(clap::Args, Default, PartialEq)]

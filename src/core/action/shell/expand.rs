@@ -161,8 +161,7 @@ impl Shell<'_> {
             (_, Some(value)) => return value.to_string(),
             ("PWD", _) => self.state.folder.clone(),
             ("OLDPWD", _) => self.state.previous_folder.clone(),
-            ("HOME", _) => self.disk.home(),
-            _ => None,
+            _ => self.disk.folder_variable(name),
         };
         folder.map_or(UNKNOWN.to_owned(), |folder| folder.to_string_lossy().into_owned())
     }

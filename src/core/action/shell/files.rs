@@ -5,7 +5,7 @@ use std::path::Path;
 use super::options::Options;
 use super::programs::Outcome;
 use super::{Shell, UNKNOWN};
-use crate::core::action::{Access, Added, patch};
+use crate::core::action::{Access, Added, diff, patch};
 
 impl Shell<'_> {
     pub(super) fn file_program<'a>(
@@ -58,6 +58,17 @@ impl Shell<'_> {
                 self.touch_all(&Options::parse(arguments, targets).values(targets), &edit);
             }
             "tar" | "unzip" => self.archive(program, arguments),
+            "patch" => {
+                let options = Options::parse(arguments, "-p -i -d -o --strip --input --directory");
+                match options.operands.first() {
+                    _ if options.has("--dry-run") => {}
+                    Some(file) => self.touch(file, edit),
+                    None => self.subshell(|shell| {
+                        shell.change_folder(options.value("-d --directory").unwrap_or("."));
+                        shell.apply_diff(input);
+                    }),
+                }
+            }
             "find" => return Some(self.find(arguments)),
             "apply_patch" | "applypatch" => {
                 let text = arguments.first().copied().filter(|text| patch::is_patch(text)).unwrap_or(input);
@@ -69,6 +80,15 @@ impl Shell<'_> {
             _ => return None,
         }
         Some(Outcome::acting(arguments))
+    }
+
+    /// A diff that comes from a file is out of sight, like a script.
+    pub(super) fn apply_diff(&mut self, input: &str) {
+        match diff::read(input) {
+            Ok(changes) => changes.into_iter().for_each(|(path, access)| self.touch(&path, access)),
+            Err(_) if input.contains("+++ ") => self.give_up("the diff in it is malformed"),
+            Err(_) => {}
+        }
     }
 
     pub(super) fn copy(&mut self, program: &str, arguments: &[&str]) {

@@ -13,7 +13,7 @@ const SEARCHES: Valued = "-S -G --grep --author --format --pretty";
 
 impl Shell<'_> {
     /// The outcome leaves out git's own options, so that `git -C a push` reads as `git push`.
-    pub(super) fn git<'a>(&mut self, arguments: &[&'a str], _input: &str) -> Outcome<'a> {
+    pub(super) fn git<'a>(&mut self, arguments: &[&'a str], input: &str) -> Outcome<'a> {
         let global = Options::parse_leading(arguments, "-C -c --git-dir --work-tree --namespace");
         for folder in global.values("-C --work-tree") {
             self.change_folder(folder);
@@ -24,7 +24,16 @@ impl Shell<'_> {
         };
         let mut outcome = match subcommand {
             "grep" => self.search(rest, "-e -f -m -A -B -C", true),
-            "log" | "show" | "diff" | "blame" | "status" | "ls-files" | "help" | "cat-file" | "shortlog" => {
+            "ls-files" => {
+                let places = Options::parse(rest, "-x --exclude").operands;
+                places.iter().for_each(|word| self.mention(word));
+                Outcome::reading(rest).printing(self.some_files_in(&places))
+            }
+            "apply" | "am" if !Options::parse(rest, "").has("--check --stat --cached") => {
+                self.apply_diff(input);
+                Outcome::acting(rest)
+            }
+            "log" | "show" | "diff" | "blame" | "status" | "help" | "cat-file" | "shortlog" => {
                 let options = Options::parse(rest, SEARCHES);
                 // `HEAD:src/a.rs` names a file.
                 options

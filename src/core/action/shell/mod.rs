@@ -6,6 +6,7 @@
 mod expand;
 mod files;
 mod git;
+mod interpreters;
 mod options;
 mod programs;
 mod scripts;
@@ -19,7 +20,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
-use super::{Access, Action, Command, Disk};
+use super::{Access, Action, Command, CommandKind, Disk};
 
 /// Stands for text that is not known until the command runs.
 pub const UNKNOWN: &str = "\u{fffd}";
@@ -151,14 +152,17 @@ impl Shell<'_> {
         self.action.unreadable.get_or_insert_with(|| format!("the command could not be read: {cause}"));
     }
 
-    fn record(&mut self, line: &str, own_bytes: usize, after_touches: usize, is_pipeline: bool) {
-        let folder = self.state.folder.clone();
+    fn record(&mut self, kind: CommandKind, words: &[&str], own_bytes: usize, after_touches: usize) {
+        let (line, folder) = (words.join(" "), self.state.folder.clone());
+        let words =
+            words.iter().filter(|_| kind == CommandKind::Program).map(|word| (*word).to_owned()).collect();
         self.action.commands.push(Command {
-            line: line.to_owned(),
-            own_bytes,
+            own_bytes: own_bytes.min(line.len()),
+            line,
             folder,
             after_touches,
-            is_pipeline,
+            kind,
+            words,
         });
     }
 }

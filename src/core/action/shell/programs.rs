@@ -3,7 +3,7 @@
 use super::expand::unescape;
 use super::options::{Options, Valued};
 use super::{Ran, Shell, UNKNOWN};
-use crate::core::action::Access;
+use crate::core::action::{Access, CommandKind};
 
 /// Options of any program whose value is prose for people.
 const MESSAGES: Valued = "--message --title --body --notes --description --comment --subject";
@@ -60,15 +60,20 @@ impl Shell<'_> {
                 .or_else(|| self.reader(program, arguments, input))
                 .or_else(|| self.file_program(program, arguments, input))
                 .or_else(|| self.script_program(program, arguments, input))
+                .or_else(|| self.interpreter(program, arguments, input))
                 .unwrap_or_else(|| self.other(program, arguments)),
         };
-        let line_of = |name: &str| [&[name], &outcome.arguments[..]].concat().join(" ");
+        let words_as = |name| [&[name], &outcome.arguments[..]].concat();
+        // What Pathrule is told about a command, as in a new rule, does not run it either.
+        let own_bytes =
+            |name: &str| if outcome.only_reads || program == "pathrule" { name.len() } else { usize::MAX };
+        let kind = if outcome.only_reads { CommandKind::Reader } else { CommandKind::Program };
+        self.record(kind, &words_as(program), own_bytes(program), touches);
         // A rule may name the program either way: `deploy` or `./scripts/deploy`.
-        for name in [program].into_iter().chain((program != *path).then_some(*path)) {
-            let line = line_of(name);
-            self.record(&line, if outcome.only_reads { name.len() } else { line.len() }, touches, false);
+        if program != *path {
+            self.record(CommandKind::Spelling, &words_as(path), own_bytes(path), touches);
         }
-        Ran { line: line_of(program), output: outcome.output }
+        Ran { line: words_as(program).join(" "), output: outcome.output }
     }
 
     fn builtin<'a>(&mut self, program: &str, arguments: &[&'a str], input: &str) -> Option<Outcome<'a>> {
@@ -101,7 +106,8 @@ impl Shell<'_> {
             }
             ":" | "true" | "false" | "exit" | "return" | "set" | "unset" | "shift" | "sleep" | "wait"
             | "alias" => {}
-            "which" | "type" | "man" | "help" | "date" | "seq" | "tr" | "basename" | "dirname" | "pgrep" => {
+            "which" => return Some(Outcome::reading(arguments).printing(operands().join("\n"))),
+            "type" | "man" | "help" | "date" | "seq" | "tr" | "basename" | "dirname" | "pgrep" => {
                 return Some(Outcome::reading(arguments));
             }
             "test" | "[" => arguments.iter().for_each(|word| self.mention(word)),
@@ -162,30 +168,72 @@ impl Shell<'_> {
             files = &["."];
         }
         self.touch_all(files, &Access::Read);
-        for pattern in options.values("-g --glob --iglob").into_iter().filter(|pattern| pattern.contains('/'))
+        for pattern in options
+            .values("-g --glob --iglob --include")
+            .into_iter()
+            .filter(|pattern| !pattern.starts_with('!'))
         {
-            self.mention(pattern);
+            for (place, pattern) in files
+                .iter()
+                .take(1)
+                .flat_map(|place| patterns_of(pattern).map(move |pattern| (place, pattern)))
+            {
+                self.touch(&format!("{place}/{pattern}"), Access::Mention);
+            }
         }
-        // With `-l` it prints some of the files in those places, which `xargs` may then change.
-        let found = files.iter().map(|file| match self.is_folder(file) {
-            true => format!("{file}/{UNKNOWN}\n"),
-            false => format!("{file}\n"),
-        });
         let lists_files = options.has("-l --files --files-with-matches");
-        Outcome::reading(files).printing(if lists_files { found.collect() } else { UNKNOWN.to_owned() })
+        Outcome::reading(files).printing(if lists_files {
+            self.some_files_in(files)
+        } else {
+            UNKNOWN.to_owned()
+        })
+    }
+
+    /// A list of files found in these places, which `xargs` or a loop may then change.
+    pub(super) fn some_files_in(&self, places: &[&str]) -> String {
+        let line = |place: &&str| {
+            if self.is_folder(place) { format!("{place}/{UNKNOWN}\n") } else { format!("{place}\n") }
+        };
+        if places.is_empty() { UNKNOWN.to_owned() } else { places.iter().map(line).collect() }
     }
 
     fn other<'a>(&mut self, program: &str, arguments: &[&'a str]) -> Outcome<'a> {
         let messages = match program {
+            // Pathrule's own arguments decide whether a call loosens a rule.
+            "pathrule" => return Outcome::acting(arguments),
             "gh" | "glab" | "hg" | "svn" | "jj" => {
                 "-m -t -b --message --title --body --notes --description --comment"
             }
             _ => MESSAGES,
         };
         let arguments = Options::parse(arguments, messages).without_values(arguments, messages);
-        arguments.iter().for_each(|word| self.mention(word));
+        let rewrites = rewrites(program, &arguments);
+        for (index, word) in arguments.iter().enumerate() {
+            let is_setting = index > 0 && matches!(arguments[index - 1], "-c" | "--config" | "--ignore-path");
+            match rewrites && !is_setting && self.exists(word) {
+                true => self.touch(word, Access::unforeseen_edit()),
+                false => self.mention(word),
+            }
+        }
         Outcome::acting(&arguments)
     }
+}
+
+fn patterns_of(glob: &str) -> impl Iterator<Item = String> {
+    crate::core::knowledge::glob::alternatives(glob).unwrap_or_default().into_iter()
+}
+
+/// Formatters and linters that are about to rewrite the files that they are given.
+fn rewrites(program: &str, arguments: &[&str]) -> bool {
+    let has = |options: &[&str]| arguments.iter().any(|word| options.contains(word));
+    let by_default = matches!(
+        (program, arguments.first()),
+        ("black" | "isort" | "rustfmt", _) | ("ruff", Some(&"format"))
+    );
+    let by_letter = matches!(program, "gofmt" | "goimports" | "prettier" | "shfmt") && has(&["-w"])
+        || program == "clang-format" && has(&["-i"]);
+    (by_default || by_letter || has(&["--write", "--fix", "--in-place"]))
+        && !has(&["--check", "--diff", "--check-only"])
 }
 
 fn echo(arguments: &[&str]) -> String {

@@ -9,10 +9,12 @@ use brush_parser::ast::{
 };
 
 use super::{Ran, Shell, UNKNOWN, syntax};
-use crate::core::action::{Access, Added};
+use crate::core::action::{Access, Added, CommandKind};
 
 /// How many words of a command that does not parse are still tried as paths.
 const MAX_LOOSE_WORDS: usize = 200;
+const MAX_DROPPED_LINES: usize = 20;
+const MAX_RETRIED_BYTES: usize = 64 << 10;
 /// Loops can multiply text without bound.
 pub(super) const MAX_TEXT_BYTES: usize = 8 << 20;
 
@@ -34,6 +36,15 @@ impl Shell<'_> {
             Ok(program) => self.each(&program.complete_commands, |shell, list| shell.list(list, input)),
             Err(cause) => {
                 self.give_up(cause);
+                // A shell runs the lines before the one that it cannot read.
+                let starts =
+                    script.rmatch_indices('\n').take(MAX_DROPPED_LINES).map(|(end, _)| &script[..end]);
+                if let Some(start) = starts
+                    .filter(|start| start.len() < MAX_RETRIED_BYTES)
+                    .find_map(|start| syntax::parse(start).ok())
+                {
+                    self.each(&start.complete_commands, |shell, list| shell.list(list, input));
+                }
                 let words = script.split(|c: char| c.is_whitespace() || "\"'`;|&<>".contains(c));
                 words.take(MAX_LOOSE_WORDS).for_each(|word| self.mention(word));
                 UNKNOWN.to_owned()
@@ -77,7 +88,7 @@ impl Shell<'_> {
             lines.push(ran.line);
         }
         let line = lines.join(" | ");
-        self.record(&line, line.len(), touches, true);
+        self.record(CommandKind::Pipeline, &[&line], line.len(), touches);
         text
     }
 
@@ -262,7 +273,7 @@ impl Shell<'_> {
     fn write(&mut self, writes: Vec<Write>, output: String) -> String {
         let taken = writes.iter().any(|write| write.takes_output);
         for Write { path, appends, takes_output } in writes {
-            let added = Added::all(if takes_output { &output } else { "" });
+            let added = Added::all(if takes_output { &output } else { UNKNOWN });
             self.action.touch(path, if appends { Access::Edit(added) } else { Access::Overwrite(added) });
         }
         if taken { String::new() } else { output }

@@ -2,6 +2,7 @@
 
 use super::options::Options;
 use super::{Ran, Shell, UNKNOWN};
+use crate::core::action::CommandKind;
 
 impl Shell<'_> {
     /// `None` if the program runs no command that its arguments or its input spell out.
@@ -13,7 +14,7 @@ impl Shell<'_> {
             ("eval", _) => return Some(self.script_behind(&words[..1], &arguments.join(" "), input)),
             ("xargs", _) => return Some(self.xargs(words, input)),
             ("command", Some("-v" | "-V")) => {
-                return Some(Ran { line: words.join(" "), output: UNKNOWN.to_owned() });
+                return Some(Ran { line: words.join(" "), output: arguments[1..].join("\n") });
             }
             ("command" | "builtin" | "nohup" | "setsid" | "busybox" | "chronic" | "unbuffer", _) => ("", 0),
             ("sudo" | "doas", _) => ("-u -g -h -p -C -D -R -T -U --user --group --chdir", 0),
@@ -61,13 +62,13 @@ impl Shell<'_> {
         let Ran { line, output } =
             inner.unwrap_or_else(|| Ran { line: String::new(), output: UNKNOWN.to_owned() });
         let line = format!("{own} {line}");
-        self.record(&line, own.len(), touches, false);
+        self.record(CommandKind::Spelling, &[&line], own.len(), touches);
         Ran { line, output }
     }
 
     fn script_behind(&mut self, own: &[&str], script: &str, input: &str) -> Ran {
         let line = own.join(" ");
-        self.record(&line, line.len(), self.action.touches.len(), false);
+        self.record(CommandKind::Spelling, own, line.len(), self.action.touches.len());
         Ran { line, output: self.nested(|shell| shell.script(script, input)).unwrap_or_default() }
     }
 

@@ -1,0 +1,189 @@
+//! Chooses the items that an agent is told at each moment, and puts them into words.
+
+use anyhow::Result;
+
+use crate::core::action::Access;
+use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
+use crate::core::routing::ledger::{Ledger, Mark};
+use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
+use crate::core::routing::route::{Heading, Tier};
+use crate::features::call::{Call, Touched};
+use crate::features::guard::call::Verdict;
+use crate::features::home::Home;
+use crate::features::project::Place;
+use crate::features::reach::{self, Reached};
+use crate::features::relevance;
+use crate::store::activity::{Group, Moment, Reason};
+use crate::store::{Store, Take};
+
+/// What the trail is to say.
+pub type Sent = Vec<(WorkspaceNum, Group)>;
+
+/// Each method returns the text for the model, if there is any, and notes it in `ledger` and `sent`.
+pub struct Selector<'a> {
+    pub store: &'a Store,
+    pub home: &'a Home,
+    pub ledger: &'a mut Ledger,
+    pub sent: &'a mut Sent,
+}
+
+/// An item that may be sent, and why.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    heading: &'a Heading,
+    workspace: WorkspaceNum,
+    moment: Moment,
+    path: Option<&'a str>,
+    scope: Option<&'a str>,
+}
+
+impl Selector<'_> {
+    pub fn start(self, workspace: WorkspaceNum) -> Result<Option<String>> {
+        let routes =
+            reach::routes(self.store, &[(workspace, &WorkspacePath::root())], |version, standing, taken| {
+                match standing.is_high_priority() && !self.ledger.has(version, Mark::Given) {
+                    _ if !standing.is_urgent() || taken == MAX_CANDIDATES => Take::NoMore,
+                    true => Take::Yes,
+                    false => Take::No,
+                }
+            })?;
+        let routes = reach::in_order(routes);
+        let candidates = routes.iter().map(|Reached { route, .. }| Candidate {
+            heading: &route.heading,
+            workspace,
+            moment: Moment::Start,
+            path: None,
+            scope: Some("/"),
+        });
+        self.compose(Occasion::Start, "", candidates.collect())
+    }
+
+    pub fn prompt(self, place: &Place, text: &str) -> Result<Option<String>> {
+        let matches = relevance::for_prompt(self.store, place, text, false)?.items;
+        let headings: Vec<Heading> = matches.iter().map(|found| Heading::of(&found.item)).collect();
+        // A path in a prompt is prompt text, so the trail gets only the scope that it fell under.
+        let candidates = matches.iter().zip(&headings).map(|(found, heading)| Candidate {
+            heading,
+            workspace: place.workspace.num,
+            moment: Moment::Prompt,
+            path: None,
+            scope: found.scope.as_deref(),
+        });
+        self.compose(Occasion::Prompt, "", candidates.collect())
+    }
+
+    /// Also says whether the call is held. A denial reaches the model even where context does not.
+    pub fn call(
+        self,
+        call: &Call,
+        verdict: &Verdict,
+        may_hold: bool,
+        reaches_model: bool,
+    ) -> Result<(Option<String>, bool)> {
+        let touched = &call.touched;
+        let (holding, others): (Vec<Reached>, _) =
+            self.unseen(touched)?.into_iter().partition(|Reached { route, path }| {
+                let unseen = route.heading.standing.is_high_priority()
+                    && !self.ledger.has(route.heading.version, Mark::Briefed);
+                may_hold && unseen && touched[*path].access.is_change()
+            });
+        let is_held = !holding.is_empty();
+        if !(is_held || verdict.is_denied || reaches_model) {
+            return Ok((None, false));
+        }
+        holding.iter().for_each(|reached| self.ledger.mark(reached.route.heading.version, Mark::Briefed));
+
+        let mut named: Vec<&str> = if is_held { &holding } else { &others }
+            .iter()
+            .map(|reached| touched[reached.path].path.as_str())
+            .collect();
+        named.sort_unstable();
+        named.dedup();
+        let holds_alone = is_held && !verdict.is_denied;
+        let candidates = holding.iter().chain(&others).take(MAX_CANDIDATES).map(|Reached { route, path }| {
+            let Touched { workspace, path, access, .. } = &touched[*path];
+            let moment = match access.is_change() {
+                true if holds_alone => Moment::Held,
+                true => Moment::Write,
+                false => Moment::Read,
+            };
+            let path = (**access != Access::Mention).then_some(path.as_str());
+            Candidate {
+                heading: &route.heading,
+                workspace: *workspace,
+                moment,
+                path,
+                scope: Some(route.filing.scope()),
+            }
+        });
+        let text = match holds_alone {
+            // The warning says that the call went ahead, so it waits for the retry.
+            true => self.compose(Occasion::HeldWrite(&named), "", candidates.collect())?,
+            false => self.compose(Occasion::Touch(&named), &verdict.text, candidates.collect())?,
+        };
+        Ok((text, is_held))
+    }
+
+    /// What the paths reach that the agent does not have yet, in order.
+    fn unseen(&self, touched: &[Touched]) -> Result<Vec<Reached>> {
+        let changes = touched.iter().any(|touched| touched.access.is_change());
+        let has =
+            |version| self.ledger.has(version, Mark::Given) || self.ledger.has(version, Mark::Described);
+        let paths: Vec<_> = touched.iter().map(|touched| (touched.workspace, &touched.path)).collect();
+        let mut routes = reach::routes(self.store, &paths, |version, standing, taken| {
+            // A held write has to account for every rule that could hold its retry.
+            let is_enough = taken >= MAX_CANDIDATES && !(changes && standing.is_urgent());
+            match has(version) {
+                _ if standing.tier > Tier::Ordinary || is_enough => Take::NoMore,
+                true => Take::No,
+                false => Take::Yes,
+            }
+        })?;
+        for (path, removed) in
+            touched.iter().enumerate().filter(|(_, touched)| *touched.access == Access::Remove)
+        {
+            let below = self.store.urgent_routes_below(removed.workspace, &removed.path)?;
+            routes.extend(
+                below
+                    .into_iter()
+                    .filter(|route| !has(route.heading.version))
+                    .map(|route| Reached { route, path }),
+            );
+        }
+        Ok(reach::in_order(routes))
+    }
+
+    fn compose(
+        self,
+        occasion: Occasion,
+        verdict: &str,
+        candidates: Vec<Candidate>,
+    ) -> Result<Option<String>> {
+        if candidates.is_empty() && verdict.is_empty() && !matches!(occasion, Occasion::Start) {
+            return Ok(None);
+        }
+        let headings: Vec<&Heading> = candidates.iter().map(|candidate| candidate.heading).collect();
+        let composer = Composer { occasion, program: &self.home.command(), ledger: self.ledger, verdict };
+        let reply = composer.compose(&headings, |version| self.store.content(version))?;
+
+        for (candidate, form) in candidates.iter().zip(reply.forms) {
+            let (Some(form), Candidate { heading, workspace, moment, path, scope }) = (form, *candidate)
+            else {
+                continue;
+            };
+            let same = |(other, group): &&mut (WorkspaceNum, Group)| {
+                (*other, group.form, group.moment) == (workspace, form, moment)
+                    && (group.reason.path.as_deref(), group.reason.scope.as_deref()) == (path, scope)
+            };
+            match self.sent.iter_mut().rev().find(same) {
+                Some((_, group)) => group.versions.push(heading.version.0),
+                None => {
+                    let reason = Reason { path: path.map(str::to_owned), scope: scope.map(str::to_owned) };
+                    self.sent
+                        .push((workspace, Group { moment, reason, form, versions: vec![heading.version.0] }));
+                }
+            }
+        }
+        Ok(Some(reply.text).filter(|text| !text.is_empty()))
+    }
+}

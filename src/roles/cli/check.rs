@@ -1,0 +1,110 @@
+//! `pathrule check`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+use super::output::{BOLD, DIM, ERROR, Output, PLAIN, WARNING};
+use super::{Context, Reported, Usage, sarif};
+use crate::core::text::{count, summary};
+use crate::features::guard::diff::{self, Level, Report};
+use crate::features::project::Project;
+use crate::features::transfer::Batch;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check what is staged for the next commit
+    #[arg(long, alias = "cached", conflicts_with = "base")]
+    staged: bool,
+    /// Check all that has changed in tracked files since this branch left REF
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Take the rules from an export, so that no home is needed
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Print SARIF 2.1.0, for code scanning
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
+}
+
+pub fn run(context: &mut Context, args: Args) -> Result<()> {
+    let folder = context.folder()?;
+    let project = match &args.rules {
+        None => context.project()?,
+        Some(path) => {
+            let mut batch = Batch::default();
+            batch.read(
+                &path.to_string_lossy(),
+                File::open(path).with_context(|| format!("cannot read {}", path.display()))?,
+            )?;
+            let rules = batch.into_checked_rules();
+            if rules.is_empty() {
+                context
+                    .out
+                    .warn(&format!("{} has no rule with a check, so nothing can fail", path.display()));
+            }
+            Project::scratch(None, &folder, &context.author(), rules)?
+        }
+    };
+    let text = match (args.staged, &args.base) {
+        (false, None) if io::stdin().is_terminal() => {
+            return Err(Usage("pipe a diff in, or give --staged or --base REF").into());
+        }
+        (false, None) => diff::read(io::stdin())?,
+        (_, base) => diff::from_git(&folder, base.as_deref())?,
+    };
+    let (reports, files) = diff::check(&project, &text)?;
+    if args.sarif {
+        context.out.value(&sarif::log(&reports))?;
+        return Reported::unless(errors(&reports) == 0);
+    }
+    let (errors, warnings) =
+        (errors(&reports), reports.iter().filter(|report| report.level == Level::Warning).count());
+    print(
+        &mut context.out,
+        &reports,
+        &format!(
+            "{}, {} in {}.",
+            count(errors, "violation"),
+            count(warnings, "warning"),
+            count(files, "changed file")
+        ),
+    )
+}
+
+/// Prints the findings and then `conclusion`, and fails if a strict rule is broken.
+pub fn print(out: &mut Output, reports: &[Report], conclusion: &str) -> Result<()> {
+    let is_clean = errors(reports) == 0;
+    if out.json {
+        out.value(&json!({ "ok": is_clean, "findings": reports }))?;
+        return Reported::unless(is_clean);
+    }
+    let mut explained = std::collections::HashSet::new();
+    for Report { level, file, line, id, title, message, body, .. } in reports {
+        let place = file.as_deref().unwrap_or("command").to_owned()
+            + &line.map_or(String::new(), |line| format!(":{line}"));
+        let label = match level {
+            Level::Error => (ERROR, "error"),
+            Level::Warning => (WARNING, "warning"),
+            Level::Note => (BOLD, "note"),
+        };
+        out.styled(&[
+            (BOLD, &format!("{}: ", place.replace('\n', "\\n"))),
+            label,
+            (PLAIN, &format!(": {title}: {message}")),
+            (DIM, &format!(" [{}]", id.short())),
+        ])?;
+        if explained.insert(id) {
+            out.styled(&[(DIM, &format!("    {}", summary(body, 300)))])?;
+        }
+    }
+    out.line(conclusion)?;
+    Reported::unless(is_clean)
+}
+
+fn errors(reports: &[Report]) -> usize {
+    reports.iter().filter(|report| report.level == Level::Error).count()
+}

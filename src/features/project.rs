@@ -30,7 +30,13 @@ impl Project {
         let not_attached =
             || format!("{} is not attached; run `pathrule init` in your repository", folder.display());
         let store = home.existing_store()?.with_context(not_attached)?;
-        let place = Place::of(&store.workspaces()?, folder).with_context(not_attached)?;
+        let Some(place) = Place::of(&store.workspaces()?, folder) else {
+            bail!(
+                "{}{}",
+                not_attached(),
+                super::workspaces::moved_hint(&store)?.map_or(String::new(), |hint| format!(", or {hint}"))
+            );
+        };
         Ok(Self { store, place })
     }
 
@@ -75,11 +81,22 @@ impl Project {
         if found.is_empty() {
             found = search(&typed.to_lowercase(), kind)?;
         }
+        // `sec-1` is an id of its own, not the start of `sec-12`.
+        let cuts_a_number = |item: &Item| {
+            let rest = item.id.as_str().get(typed.len()..).unwrap_or_default();
+            item.id.short() == item.id.as_str()
+                && typed.ends_with(|c: char| c.is_ascii_digit())
+                && !rest.is_empty()
+                && rest.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        found.retain(|item| !cuts_a_number(item));
         let noun = kind.map_or("item", Kind::as_str);
         match &found[..] {
             [first, rest @ ..] if rest.is_empty() || first.id.as_str() == typed => Ok(found.swap_remove(0)),
             [] => match &search(typed, None)?[..] {
-                [other] => bail!("{typed} is a {0}, not a {noun}; use `pathrule {0}`", other.content().kind),
+                [other] if kind.is_some_and(|kind| kind != other.content().kind) => {
+                    bail!("{typed} is a {0}, not a {noun}; use `pathrule {0}`", other.content().kind)
+                }
                 _ => bail!(
                     "no {noun} has an id that starts with {:?}; `pathrule search WORDS` finds ids",
                     summary(typed, 64)

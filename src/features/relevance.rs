@@ -41,7 +41,7 @@ pub struct Matches {
 /// The best matches for a prompt. Those that do not fit are included only with `all`.
 pub fn for_prompt(store: &Store, place: &Place, text: &str, all: bool) -> Result<Matches> {
     let query = Query::new(store, place, text, prompt::terms(text))?;
-    let ranking = rank::rank(place.workspace.corpus, &query.terms, &query.shares, PROMPT_ITEMS);
+    let ranking = rank::rank(place.workspace.corpus, &query.terms, &query.shares, None, PROMPT_ITEMS);
     let floor = ranking.hits.first().map_or(0.0, |best| best.score() * SHARE_OF_BEST);
     let is_on_topic = ranking.evidence >= place.workspace.corpus.enough_evidence();
     let mut items = Vec::new();
@@ -70,26 +70,9 @@ pub fn search(
         }
     }
     let query = Query::new(store, place, text, BTreeSet::from_iter(terms).into_iter().collect())?;
-    // The index does not know kinds, so a search for one kind looks further until it has enough.
-    let (mut found, mut seen, mut depth) = (Vec::new(), 0, limit);
-    while found.len() < limit {
-        let hits = rank::rank(place.workspace.corpus, &query.terms, &query.shares, depth).hits;
-        let exhausted = hits.len() < depth;
-        for hit in hits.into_iter().skip(seen) {
-            if found.len() < limit {
-                found.extend(
-                    query
-                        .load(store, hit)?
-                        .filter(|found| kind.is_none_or(|kind| found.item.content().kind == kind)),
-                );
-            }
-        }
-        if exhausted {
-            break;
-        }
-        (seen, depth) = (depth, depth.saturating_mul(8));
-    }
-    Ok(found)
+    let among = kind.map(|kind| store.item_numbers(place.workspace.num, kind)).transpose()?;
+    let hits = rank::rank(place.workspace.corpus, &query.terms, &query.shares, among.as_deref(), limit).hits;
+    hits.into_iter().filter_map(|hit| query.load(store, hit).transpose()).collect()
 }
 
 struct Query {

@@ -10,12 +10,13 @@ use serde::Serialize;
 use super::disk::text_reader;
 use super::project::Project;
 use crate::core::knowledge::record::{self, Record};
-use crate::core::knowledge::{Change, Id, MAX_BODY_BYTES, Status};
+use crate::core::knowledge::{Change, Content, Id, Item, MAX_BODY_BYTES, Scope, Status};
 use crate::store::{Author, ItemFilter, Writer};
 
 /// Room for the largest body with every character escaped.
 const MAX_LINE_BYTES: usize = 8 * MAX_BODY_BYTES;
 const MAX_REPORTED_ERRORS: usize = 10;
+const MAX_REPORTED_IDS: usize = 20;
 const MAX_REPORTED_KEYS: usize = 20;
 
 /// Items that are read and checked, but not yet stored. The store is locked only after all input
@@ -34,6 +35,8 @@ pub struct Batch {
 pub struct Report {
     pub added: usize,
     pub updated: usize,
+    /// The first few of those that were updated, since an old file can undo newer edits.
+    pub updated_ids: Vec<Id>,
     pub restored: usize,
     pub unchanged: usize,
     pub ignored_keys: BTreeSet<String>,
@@ -70,6 +73,10 @@ impl Batch {
         if line.is_empty() {
             return Ok(());
         }
+        ensure!(
+            !line.contains("}\r{"),
+            "its lines end in a carriage return alone; save the file with LF or CRLF"
+        );
         let (record, ignored) = record::parse(line)?;
         if let Some(id) = &record.id {
             let (first, first_place) =
@@ -125,7 +132,13 @@ fn import_one(
     Record { id, content }: Record,
     report: &mut Report,
 ) -> Result<()> {
-    let workspace = project.workspace().num;
+    let (workspace, root) = (project.workspace().num, project.workspace().root.to_string_lossy());
+    // A full path means what it does on the command line.
+    let within = |scope: Scope| {
+        if scope.as_str().starts_with(&*root) { project.place.scope(scope.as_str()) } else { Ok(scope) }
+    };
+    let content =
+        Content { scopes: content.scopes.iter().cloned().map(within).collect::<Result<_>>()?, ..content };
     let known = match &id {
         Some(id) => project.store.item_by_id(workspace, id)?,
         None => project.store.item_with_content(workspace, &content)?,
@@ -135,7 +148,11 @@ fn import_one(
         return writer.create(id, content).map(drop);
     };
     // A line without an id is some version of the item, and must not undo the edits made since.
-    let content = if id.is_some() { content } else { item.content().clone() };
+    let is_as_exported = id.is_some() && content == exported(project, &item, true)?;
+    let content = if id.is_some() && !is_as_exported { content } else { item.content().clone() };
+    if content != *item.content() && report.updated_ids.len() < MAX_REPORTED_IDS {
+        report.updated_ids.push(item.id.clone());
+    }
     let (tally, change) = match item.status() {
         Status::Deleted => (&mut report.restored, Some(Change::Restored)),
         _ if content != *item.content() => (&mut report.updated, Some(Change::Edited)),
@@ -149,19 +166,23 @@ fn import_one(
 pub fn export(project: &Project, with_personal: bool, output: &mut impl Write) -> Result<()> {
     let (store, filter) =
         (&project.store, ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded] });
-    let is_exported = |item: &crate::core::knowledge::Item| with_personal || !item.content().personal;
     store.reading(|| {
         store.each_item(project.workspace().num, filter, |item| {
-            if is_exported(&item) {
-                let mut content = item.head.content;
-                // The export has to stand alone, so it names no item that it leaves out.
-                if content.supersedes.is_some() {
-                    content.supersedes =
-                        store.live_predecessor(item.num)?.filter(is_exported).map(|old| old.id);
-                }
-                writeln!(output, "{}", serde_json::to_string(&Record { id: Some(item.id), content })?)?;
+            if with_personal || !item.content().personal {
+                let record = Record { content: exported(project, &item, with_personal)?, id: Some(item.id) };
+                writeln!(output, "{}", serde_json::to_string(&record)?)?;
             }
             Ok(ControlFlow::Continue(()))
         })
     })
+}
+
+/// An export has to stand alone, so an item in it supersedes the nearest one that is in it too.
+fn exported(project: &Project, item: &Item, with_personal: bool) -> Result<Content> {
+    let mut old =
+        item.content().supersedes.as_ref().map_or(Ok(None), |_| project.store.live_predecessor(item.num))?;
+    while let Some(left_out) = old.as_ref().filter(|old| !with_personal && old.content().personal) {
+        old = project.store.live_predecessor(left_out.num)?;
+    }
+    Ok(Content { supersedes: old.map(|old| old.id), ..item.content().clone() })
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::disk::resolve;
-use super::home::user_folder;
+use super::home::{quoted, user_folder};
 use super::locate::{Repository, locate};
 use crate::store::{Store, Workspace};
 
@@ -22,8 +22,7 @@ pub fn target(folder: &Path) -> Result<Repository> {
     let user = user_folder().map(|user| resolve(&user).real).ok();
     let is_too_wide = |folder: &Path| folder.parent().is_none() || Some(folder) == user.as_deref();
     // A home folder that is itself a repository of dotfiles must not swallow the projects in it.
-    let mut tops = folder.ancestors().filter(|top| *top == folder || !is_too_wide(top));
-    if let Some(repository) = tops.find_map(Repository::at) {
+    if let Some(repository) = folder.ancestors().filter(|top| !is_too_wide(top)).find_map(Repository::at) {
         return Ok(repository);
     }
     ensure!(!is_too_wide(&folder), "{} is not a project; run this in your repository", folder.display());
@@ -74,20 +73,17 @@ pub fn detach(store: &Store, workspace: Workspace) -> Result<Workspace> {
     Ok(workspace)
 }
 
-/// Points a workspace at the folder that its project has moved to.
+/// Points a workspace at the folder that its project has moved to, merging any that is there.
 pub fn relocate(store: &Store, workspace: Workspace, folder: &Path) -> Result<Workspace> {
     ensure!(folder.is_dir(), "{} is not a folder; move the project first", folder.display());
     let Repository { root, git_dir } = target(folder)?;
     store.writing(|| {
-        // Running `init` after the move leaves an empty workspace in the way.
+        // Running `init` after the move makes a second workspace, which may have items by now.
         for other in store.workspaces()?.iter().filter(|other| other.num != workspace.num) {
-            if (other.root == root || other.git_dir == git_dir)
-                && !store.remove_unused_workspace(other.num)?
-            {
-                bail!(
-                    "{} is another workspace with items of its own; merge them with `export` and `import`",
-                    root.display()
-                );
+            if other.root == root || other.git_dir == git_dir {
+                store
+                    .merge_workspaces(other.num, workspace.num)
+                    .with_context(|| format!("cannot merge with the workspace at {}", root.display()))?;
             }
         }
         let workspace = Workspace { root, git_dir, attached: true, ..workspace };
@@ -100,4 +96,20 @@ pub fn relocate(store: &Store, workspace: Workspace, folder: &Path) -> Result<Wo
 pub fn missing(store: &Store) -> Result<Vec<PathBuf>> {
     let workspaces = store.workspaces()?.into_iter().filter(|workspace| workspace.attached);
     Ok(workspaces.map(|workspace| workspace.root).filter(|root| !root.exists()).collect())
+}
+
+/// What to do if one of the missing workspaces is the project that the user is in.
+pub fn moved_hint(store: &Store) -> Result<Option<String>> {
+    Ok(match &missing(store)?[..] {
+        [] => None,
+        [old] => Some(format!(
+            "if this project moved here from {}, `pathrule workspace move {}` brings its items along",
+            old.display(),
+            quoted(old)
+        )),
+        _ => Some(
+            "if this project moved here, `pathrule workspace move OLD-FOLDER` brings its items along"
+                .to_owned(),
+        ),
+    })
 }

@@ -59,13 +59,6 @@ impl Store {
         self.connection.execute(sql, params![text(root)?, text(git_dir)?, attached, num])?;
         Ok(())
     }
-
-    /// Removes a workspace that never had an item, and says whether it did.
-    pub fn remove_unused_workspace(&self, num: WorkspaceNum) -> Result<bool> {
-        let sql =
-            "DELETE FROM workspaces WHERE num = ?1 AND NOT EXISTS (SELECT 1 FROM items WHERE workspace = ?1)";
-        Ok(self.connection.execute(sql, [num])? > 0)
-    }
 }
 
 fn text(path: &Path) -> Result<&str> {

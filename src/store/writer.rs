@@ -1,14 +1,15 @@
 //! The one way to change items. It adds a version, and keeps all that is derived from it in step.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, params};
 
 use super::columns::Millis;
 use super::postings::IndexChanges;
-use super::{Store, new_id};
+use super::{ItemFilter, Store, new_id};
 use crate::core::knowledge::{
     Change, Content, Id, Item, ItemNum, Kind, Status, TRASH_DAYS, Version, VersionNum, WorkspaceNum,
 };
@@ -29,7 +30,7 @@ pub struct Writer<'a> {
     author: &'a Author,
     index: IndexChanges,
     /// Items whose `supersedes` has to be linked. An import may name an item of a later line.
-    unlinked: Vec<ItemNum>,
+    unlinked: BTreeSet<ItemNum>,
     /// Items that may have gained or lost a successor.
     unsettled: BTreeSet<ItemNum>,
 }
@@ -50,16 +51,37 @@ impl Store {
                 workspace,
                 author,
                 index,
-                unlinked: Vec::new(),
+                unlinked: BTreeSet::new(),
                 unsettled: BTreeSet::new(),
             };
             let result = write(&mut writer)?;
-            while let Some(item) = writer.unlinked.pop() {
-                writer.link(item)?;
-            }
+            // Every link is in place before any is judged, since one write may turn a link around.
+            let linked = std::mem::take(&mut writer.unlinked);
+            linked.iter().try_for_each(|item| writer.link(*item))?;
+            writer.ensure_no_circle(&linked)?;
             writer.settle()?;
             writer.index.flush(self)?;
             Ok(result)
+        })
+    }
+
+    /// Moves every item of `from`, with its history and its trail, into `into`, and removes `from`.
+    pub fn merge_workspaces(&self, from: WorkspaceNum, into: WorkspaceNum) -> Result<()> {
+        self.writing(|| {
+            let sql = "SELECT id FROM items a WHERE workspace = ? AND EXISTS (SELECT 1 FROM items WHERE workspace = ? AND id = a.id)";
+            let shared: Option<Id> = self.connection.query_row(sql, [from, into], |row| row.get(0)).optional()?;
+            ensure!(shared.is_none(), "both workspaces have an item with the id {}", shared.map(|id| id.to_string()).unwrap_or_default());
+            let mut index = IndexChanges::new(into);
+            self.each_item(from, ItemFilter { kind: None, statuses: &[Status::Active] }, |item| {
+                index.replace(self, item.num, None, Some(item.content())).map(ControlFlow::Continue)
+            })?;
+            index.flush(self)?;
+            for table in ["items", "routes", "checks", "activity"] {
+                self.connection.execute(&format!("UPDATE {table} SET workspace = ? WHERE workspace = ?"), [into, from])?;
+            }
+            self.connection.execute("DELETE FROM postings WHERE workspace = ?", [from])?;
+            self.connection.execute("DELETE FROM workspaces WHERE num = ?", [from])?;
+            Ok(())
         })
     }
 
@@ -92,7 +114,7 @@ impl Writer<'_> {
             .optional()?;
         let (num, parent) = match tombstone {
             Some((num, parent)) => {
-                self.unlinked.push(num);
+                self.unlinked.insert(num);
                 self.unsettled.insert(num);
                 (num, Some(parent))
             }
@@ -167,8 +189,11 @@ impl Writer<'_> {
             Some(new).filter(active).map(Item::content),
         )?;
         let is_new_version = old.is_none_or(|old| old.head.num != new.head.num);
+        if is_new_version && new.superseded_by.is_some() {
+            self.unsettled.insert(new.num);
+        }
         if is_new_version && old.into_iter().chain([new]).any(|item| item.content().supersedes.is_some()) {
-            self.unlinked.push(new.num);
+            self.unlinked.insert(new.num);
         }
         Ok(())
     }
@@ -181,24 +206,38 @@ impl Writer<'_> {
             let mut statement =
                 connection.prepare_cached("SELECT num FROM items WHERE workspace = ? AND id = ?")?;
             target = statement.query_row(params![self.workspace, id], |row| row.get(0)).optional()?;
-            let Some(old) = target else { bail!("{title:?} supersedes {id}, but no item has that id") };
-            let old = self.store.item(old)?.map(|old| old.head.content);
-            ensure!(
-                !item.content().personal || old.is_none_or(|old| old.personal || old.kind != Kind::Rule),
-                "{title:?} is personal, so it cannot supersede the team's rule {id}"
-            );
+            ensure!(target.is_some(), "{title:?} supersedes {id}, but no item has that id");
         }
         self.unsettled.extend(self.predecessor(num)?);
         connection
             .prepare_cached("UPDATE items SET supersedes = ? WHERE num = ?")?
             .execute(params![target, num])?;
         self.unsettled.extend(target);
+        Ok(())
+    }
 
-        let sql = "WITH RECURSIVE chain (num) AS (SELECT ?1 UNION SELECT supersedes FROM items JOIN chain USING (num)) \
-                   SELECT EXISTS (SELECT 1 FROM items WHERE supersedes = ?2) AND EXISTS (SELECT 1 FROM chain WHERE num = ?2)";
-        let circular: bool =
-            connection.prepare_cached(sql)?.query_row(params![target, num], |row| row.get(0))?;
-        ensure!(!circular, "{title:?} would supersede itself, directly or through other items");
+    fn ensure_no_circle(&self, starts: &BTreeSet<ItemNum>) -> Result<()> {
+        // Each item is walked once, and remembers the start that it was first reached from.
+        let mut reached_from = HashMap::new();
+        for &start in starts {
+            let mut next = Some(start);
+            while let Some(num) = next {
+                if let Some(earlier) = reached_from.insert(num, start) {
+                    let title = || {
+                        anyhow::Ok(
+                            self.store.item(start)?.map(|item| item.head.content.title).unwrap_or_default(),
+                        )
+                    };
+                    ensure!(
+                        earlier != start,
+                        "{:?} would supersede itself, directly or through other items",
+                        title()?
+                    );
+                    break;
+                }
+                next = self.predecessor(num)?;
+            }
+        }
         Ok(())
     }
 
@@ -206,6 +245,24 @@ impl Writer<'_> {
         let mut statement =
             self.store.connection.prepare_cached("SELECT supersedes FROM items WHERE num = ?")?;
         Ok(statement.query_row([num], |row| row.get(0))?)
+    }
+
+    fn ensure_team_rule_stands(&self, item: &Item) -> Result<()> {
+        let is_team_rule = item.content().kind == Kind::Rule && !item.content().personal;
+        let successor = item
+            .superseded_by
+            .as_ref()
+            .filter(|_| is_team_rule)
+            .map(|id| self.store.item_by_id(self.workspace, id));
+        if let Some(successor) = successor.transpose()?.flatten() {
+            ensure!(
+                !successor.content().personal,
+                "{:?} is personal, so it cannot supersede the team's rule {}",
+                successor.content().title,
+                item.id
+            );
+        }
+        Ok(())
     }
 
     /// An item is superseded while a live item replaces it, directly or through deleted ones.
@@ -218,7 +275,10 @@ impl Writer<'_> {
                        FROM items s WHERE s.supersedes = ?1) WHERE num = ?1";
             connection.prepare_cached(sql)?.execute([num])?;
             match old.zip(self.store.item(num)?) {
-                Some((old, new)) if new.status() != Status::Deleted => self.refile(Some(&old), &new)?,
+                Some((old, new)) if new.status() != Status::Deleted => {
+                    self.ensure_team_rule_stands(&new)?;
+                    self.refile(Some(&old), &new)?;
+                }
                 _ => self.unsettled.extend(self.predecessor(num)?),
             }
         }

@@ -58,6 +58,7 @@ fn a_delete_leaves_routing_at_once_and_is_restorable_for_thirty_days() {
     machine.run(&["rule", "restore", "cents"], "").fails(1, &["more than 30 days ago"]);
     machine.ok(&["memory", "add", "Other", "--body", "x"]);
     assert_eq!(machine.count("versions WHERE content LIKE '%cents%'"), 0);
+    lacks(&String::from_utf8_lossy(&std::fs::read(machine.store()).unwrap()), &["<cents>"]);
     has(&machine.ok(&["activity"]), &["deleted for good"]);
     assert_eq!(machine.import(&[rule("cents", "/billing")])["added"], 1);
 }
@@ -198,4 +199,22 @@ fn completions_and_exit_codes() {
     machine.run(&["rule", "list"], "").fails(1, &["pathrule init"]);
     assert_eq!(machine.json(&["status"])["workspace"], json!(null));
     assert!(!machine.state().exists());
+}
+
+#[test]
+fn a_replacement_takes_over_the_settings_and_a_personal_one_never_hides_a_team_rule() {
+    let settings = json!({ "enforcement": "strict", "checks": [{ "protect": true }], "personal": true });
+    let machine = Machine::with(&[with(high("old", "/billing"), settings.clone())]);
+    let new = machine.json(&["rule", "add", "New", "--body", "b", "--supersedes", "old"]);
+    assert_eq!(with(with(new.clone(), settings), json!({ "priority": "high", "paths": ["/billing"] })), new);
+    machine
+        .run(&["rule", "edit", "old", "--no-personal"], "")
+        .fails(1, &["cannot supersede the team's rule"]);
+}
+
+#[test]
+fn a_numbered_id_is_not_the_start_of_another() {
+    let machine = Machine::with(&[rule("sec-12", "/")]);
+    machine.run(&["rule", "delete", "sec-1"], "").fails(1, &["no rule"]);
+    assert_eq!(machine.json(&["show", "sec"])["id"], "sec-12");
 }

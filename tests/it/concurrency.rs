@@ -26,7 +26,7 @@ fn case_24_sixteen_writers_some_killed_midway_lose_no_acknowledged_write() {
             let mut command = machine.command(if round % 3 == 0 { &edit } else { &add });
             let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
             if writer % 3 == 0 {
-                std::thread::sleep(Duration::from_micros(random.u64(..60_000)));
+                std::thread::sleep(Duration::from_micros(random.u64(..4_000) * round));
                 child.kill().unwrap();
             }
             let output = child.wait_with_output().unwrap();
@@ -35,6 +35,7 @@ fn case_24_sixteen_writers_some_killed_midway_lose_no_acknowledged_write() {
         };
         (0..15).map(write).collect::<Vec<_>>()
     });
+    assert!(outcomes.iter().flatten().any(|(_, acknowledged)| !acknowledged), "no writer was killed in time");
     let exported = machine.ok(&["export"]);
     for (mark, acknowledged) in outcomes.into_iter().flatten() {
         let is_stored = exported.contains(&mark);

@@ -62,6 +62,7 @@ fn every_file_tool_names_its_path() {
         ("NotebookEdit", json!({ "notebook_path": file, "new_source": "1" })),
         ("Grep", json!({ "pattern": "total", "path": "billing" })),
         ("Grep", json!({ "pattern": "total", "glob": "billing/*.py" })),
+        ("Glob", json!({ "pattern": "{billing,web}/**" })),
         ("Glob", json!({ "pattern": "billing/**/*.py" })),
         ("Bash", json!({ "command": ["bash", "-lc", "cat billing/invoice.py"] })),
         ("mcp__files__read_file", json!({ "path": file })),
@@ -288,4 +289,36 @@ fn a_personal_item_yields_to_the_teams_rule() {
     machine
         .run(&["rule", "edit", "mine", "--supersedes", "team"], "")
         .fails(1, &["cannot supersede the team's rule"]);
+}
+
+#[test]
+fn removing_a_parent_is_a_write_under_the_rules_below_it() {
+    let machine = Machine::with(&[high("api", "/apps/api"), high("other", "/apps-old")]);
+    let denial = machine.agent().shell("rm -rf apps").denial;
+    has(&denial, &["<api>"]);
+    lacks(&denial, &["<other>"]);
+}
+
+#[test]
+fn a_compaction_that_meets_the_write_lock_is_not_lost() {
+    let machine = Machine::with(&[rule("cents", "/billing")]);
+    let (agent, stuck) = (machine.agent(), machine.sql());
+    agent.read("billing/a");
+    stuck.execute_batch("BEGIN IMMEDIATE").unwrap();
+    agent.event("PreCompact", json!({})).silent();
+    drop(stuck);
+    has(&agent.read("billing/a").passed(), &["<cents>"]);
+    agent.read("billing/a").silent();
+}
+
+#[test]
+fn a_skill_without_a_description_gets_one_from_its_body() {
+    for (body, purpose) in [
+        ("---\nname: x\ndescription: \"When deploying\"\n---\n1. Go", "When deploying"),
+        ("# H\n\nUse at night.\n", "Use at night."),
+        ("1. Bump", "About s"),
+    ] {
+        let machine = Machine::with(&[with(item("skill", "s", "/web"), json!({ "body": body }))]);
+        has(&machine.agent().read("web/a").passed(), &[&format!(")\n{purpose}\n")]);
+    }
 }

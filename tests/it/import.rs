@@ -88,3 +88,25 @@ fn a_file_as_windows_saves_it_imports_like_a_clean_one() {
         assert_eq!(machine.run(&["import", "--json"], bytes).json()["unchanged"], 2);
     }
 }
+
+#[test]
+fn superseding_survives_export_and_can_be_turned_around() {
+    let after = |name, old: &str| with(memory(name, "/"), json!({ "supersedes": old }));
+    let machine = Machine::with(&[
+        memory("a", "/"),
+        with(after("b", "a"), json!({ "personal": true })),
+        after("c", "b"),
+    ]);
+    has(&machine.ok(&["export", "--no-personal"]), &[r#""body":"<c>","paths":["/"],"supersedes":"a""#]);
+    machine.ok(&["memory", "delete", "a"]);
+    assert_eq!(machine.run(&["import", "--json"], machine.ok(&["export"])).json()["updated"], 0);
+    machine.import(&[after("b", "c"), memory("c", "/")]);
+    assert_eq!(machine.listed(&["memory", "list"], "id"), ["b"]);
+}
+
+#[test]
+fn a_full_path_in_an_import_is_taken_from_the_root() {
+    let machine = Machine::new();
+    machine.import(&[rule("a", machine.repo.join("billing").to_str().unwrap())]);
+    assert_eq!(machine.json(&["show", "a"])["paths"], json!(["/billing"]));
+}

@@ -103,3 +103,24 @@ fn search_takes_prefixes_and_kinds_and_follows_edits() {
     machine.ok(&["memory", "delete", "n2"]);
     assert_eq!(machine.ok(&["search", "queue"]), "Nothing matches.\n");
 }
+
+#[test]
+fn grammar_words_and_file_endings_are_no_evidence() {
+    let pairs = [
+        ("消費税は切り捨てで計算してください。", "ボタンの色を変更してください"),
+        ("결제가 실패하면 세 번 재시도합니다.", "버튼 색을 바꿔야 합니다"),
+        ("Una factura no se puede cambiar después de que se envía.", "que se puede hacer para el botón"),
+        (
+            "Eine Rechnung wird nach dem Versand nie geändert. Die Straße ist Pflicht.",
+            "Kannst du die Tests nach dem Merge starten",
+        ),
+        (
+            "Nous ne déployons pas le vendredi, pour que tout soit calme.",
+            "peux-tu corriger le bouton pour que tout marche",
+        ),
+        ("Rounding is in tax.py.", "fix the bug in server.py"),
+    ];
+    let machine =
+        Machine::with(&pairs.map(|(body, _)| json!({ "kind": "memory", "title": "Note", "body": body })));
+    pairs.iter().for_each(|(_, prompt)| machine.agent().prompt(prompt).silent());
+}

@@ -180,3 +180,21 @@ fn the_clients_own_variables_say_where_their_files_are() {
     has(&machine.read(claude.join("settings.json")), &["pathrule-hook"]);
     has(&machine.read(codex.join("config.toml")), &["/b/hooks.json:pre_tool_use:0:0"]);
 }
+
+#[test]
+fn a_users_own_command_and_comment_beside_ours_survive() {
+    let machine = Machine::bare();
+    let [settings, hooks, config] = files(&machine);
+    let group = |command| json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": command }] });
+    machine.write(&settings, json!({ "hooks": { "PreToolUse": [group("pathrule-hook claude"), group("pathrule-hook claude; audit")] } }).to_string());
+    machine.ok(BOTH);
+    assert_eq!(column(&parsed(&machine, &settings)["hooks"]["PreToolUse"], "matcher"), ["Bash", "null"]);
+    machine.write(&config, format!("# mine\n{}", machine.read(&config)));
+    fs::remove_file(hooks).unwrap();
+    machine.ok(&["uninstall", "--yes"]);
+    assert_eq!(
+        parsed(&machine, &settings),
+        json!({ "hooks": { "PreToolUse": [group("pathrule-hook claude; audit")] } })
+    );
+    assert_eq!(machine.read(&config).trim(), "# mine");
+}

@@ -110,7 +110,9 @@ fn detaching_and_moving_keep_the_items() {
     fs::rename(&old, &machine.repo).unwrap();
     assert_eq!(machine.listed(&["workspace", "list"], "status"), ["missing"]);
     has(&machine.run(&["init"], "").stderr, &["pathrule workspace move"]);
+    machine.import(&[rule("since", "/web")]);
     machine.ok(&["workspace", "move", "../shop"]);
+    assert_eq!(machine.listed(&["search", "cents since web"], "id"), ["cents", "since"]);
     has(&machine.agent().read("billing/a").passed(), &["<cents>"]);
     assert_eq!(machine.listed(&["workspace", "list"], "status"), ["attached"]);
 }
@@ -125,5 +127,6 @@ fn case_20_the_project_stays_clean_and_the_home_is_private() {
     assert_eq!(machine.git(&["status", "--porcelain", "--ignored"]), "");
     let mode = |path: std::path::PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!([mode(machine.state()), mode(machine.store())], [0o700, 0o600]);
+    machine.git(&["init", "-q", machine.home.to_str().unwrap()]);
     machine.run_in(&machine.home, &["init"]).fails(1, &["is not a project"]);
 }

@@ -14,7 +14,7 @@ const MAX_DESCRIPTION_CHARACTERS: usize = 2000;
 const MAX_SCOPES: usize = 256;
 const MAX_CHECKS: usize = 64;
 /// How much of its body stands in for the description of a skill that has none.
-const IMPLIED_DESCRIPTION_CHARACTERS: usize = 160;
+const IMPLIED_DESCRIPTION_CHARACTERS: usize = 240;
 
 /// Defines an enum whose variants users type as words, in any letter case.
 macro_rules! keyword {
@@ -136,24 +136,29 @@ impl Content {
         self.enforcement == Some(Enforcement::Strict)
     }
 
-    /// What a skill is for: its description, or else the start of its first line of prose.
+    /// What a skill is for: its description, else the one in its front matter, else its first line.
     pub fn purpose(&self) -> String {
-        self.description.clone().unwrap_or_else(|| {
-            let prose =
-                self.body.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-            summary(prose.unwrap_or(&self.title), IMPLIED_DESCRIPTION_CHARACTERS)
-        })
+        let front_matter = self.body.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let (head, body) = front_matter.unwrap_or(("", &self.body));
+        let described = head
+            .lines()
+            .find_map(|line| line.strip_prefix("description:"))
+            .map(|text| text.trim().trim_matches(['"', '\'', '>', '|', '-']));
+        // A first step says nothing about when to use the skill.
+        let first = body.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+        let implied = described
+            .filter(|text| !text.is_empty())
+            .or(first.filter(|line| line.starts_with(char::is_alphabetic)));
+        self.description
+            .clone()
+            .unwrap_or_else(|| summary(implied.unwrap_or(&self.title), IMPLIED_DESCRIPTION_CHARACTERS))
     }
 
     /// Equal for equal content. It only narrows a search: callers compare the content itself.
     pub fn fingerprint(&self) -> i64 {
-        let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
-        for part in [self.title.as_str(), &self.body].into_iter().chain(self.scopes.iter().map(Scope::as_str))
-        {
-            digest.update(part.as_bytes());
-            digest.update(&[0]);
-        }
-        digest.finish().as_ref()[..8].iter().fold(0, |number, byte| number << 8 | i64::from(*byte))
+        let digest =
+            ring::digest::digest(&ring::digest::SHA256, &serde_json::to_vec(self).unwrap_or_default());
+        digest.as_ref()[..8].iter().fold(0, |number, byte| number << 8 | i64::from(*byte))
     }
 }
 

@@ -77,6 +77,14 @@ impl Scope {
         ensure!(!text.is_empty(), "a path is empty; write `/` for the whole workspace");
         ensure!(!text.contains(char::is_control), "the path {shown:?} has a control character");
         ensure!(!text.starts_with('!'), "the path {shown:?} excludes files; list those to include instead");
+        ensure!(
+            !["+(", "@(", "!("].iter().any(|group| text.contains(group)) || !text.contains(['|', '*']),
+            "the path {shown:?} is an extended glob; write choices as `{{a,b}}`"
+        );
+        ensure!(!is_several_globs(&text), "{shown:?} is several paths in one; give each on its own");
+        if text.contains('{') && text.contains('*') {
+            text = text.replace(", ", ",");
+        }
         // As in .gitignore and the clients' rule files, a bare `*.ts` means any depth.
         if !text.contains('/') && !text.starts_with("**") && text.contains(['*', '?']) {
             text.insert_str(0, "**/");
@@ -124,6 +132,19 @@ impl fmt::Display for Scope {
     }
 }
 
+/// `*.ts,*.tsx` and `*.ts *.tsx`: after a separator outside braces, a second glob follows the first.
+fn is_several_globs(text: &str) -> bool {
+    let mut depth = 0i32;
+    let separates = |character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        depth <= 0 && matches!(character, ',' | ' ')
+    };
+    let parts: Vec<&str> = text.split(separates).filter(|part| !part.is_empty()).collect();
+    parts.windows(2).any(|pair| {
+        pair[0].rsplit('/').next().is_some_and(|name| name.contains('*')) && pair[1].contains('*')
+    })
+}
+
 /// A backslash is a Windows separator, unless it escapes brackets that need no escape here.
 fn without_backslashes(text: &str) -> String {
     let mut text = text.to_owned();
@@ -153,6 +174,8 @@ mod tests {
             ("/", "app\\[id]", "/app/[id]"),
             ("/", "*.ts", "**/*.ts"),
             ("/", "/*.ts", "/*.ts"),
+            ("/", "*.{ts, tsx}", "**/*.{ts,tsx}"),
+            ("/", "*/my docs/*.md", "/*/my docs/*.md"),
             ("/", "/**/*.ts", "**/*.ts"),
             ("/", "cafe\u{301}", "/café"),
             ("/apps/web", ".", "/apps/web"),
@@ -171,6 +194,8 @@ mod tests {
             ("", "empty"),
             ("../x", "outside"),
             ("!dist", "excludes"),
+            ("*.ts, src/*.tsx", "several paths"),
+            ("*.+(ts|js)", "extended glob"),
             ("a\0b", "control"),
             (&many, "alternatives"),
         ] {

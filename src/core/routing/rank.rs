@@ -16,6 +16,8 @@ const EVERYDAY_SCORE: f32 = 0.5;
 const EVIDENCE_IN_SMALL_STORE: f32 = 0.7;
 const EVIDENCE_IN_LARGE_STORE: f32 = 0.95;
 const EVERYDAY_EVIDENCE: f32 = 0.25;
+/// However many of them match, everyday words alone are never enough.
+const MOST_EVERYDAY_EVIDENCE: f32 = 0.6;
 /// A word counts as one whole piece of evidence when it is in one of this many items.
 const RARE_ONE_IN: f32 = 300.0;
 /// A small store says little about how rare a word is, or what its absence means. Both are judged
@@ -72,12 +74,24 @@ pub struct Ranking {
 }
 
 /// `by_path` has a share, up to 1, for each item that a path in the query reaches. A whole share is
-/// worth as much as the best match by words.
-pub fn rank(corpus: Corpus, terms: &[Term], by_path: &HashMap<ItemNum, f32>, limit: usize) -> Ranking {
+/// worth as much as the best match by words. With `among`, no other item is a hit.
+pub fn rank(
+    corpus: Corpus,
+    terms: &[Term],
+    by_path: &HashMap<ItemNum, f32>,
+    among: Option<&[ItemNum]>,
+    limit: usize,
+) -> Ranking {
     let mut scores = word_scores(corpus, terms);
     let best_by_words = scores.iter().copied().fold(0.0, f32::max).max(1.0);
     for (item, share) in by_path {
         *slot(&mut scores, *item) += share * best_by_words;
+    }
+    if let Some(among) = among {
+        let all = std::mem::take(&mut scores);
+        among.iter().for_each(|item| {
+            *slot(&mut scores, *item) = all.get(item.0 as usize).copied().unwrap_or_default()
+        });
     }
     let hits: Vec<Hit> = best(&scores, limit)
         .into_iter()
@@ -146,15 +160,20 @@ fn best(scores: &[f32], limit: usize) -> Vec<(f32, ItemNum)> {
 
 /// The terms that the item holds, and their evidence in rare words.
 fn matches(corpus: Corpus, terms: &[Term], item: ItemNum) -> (Vec<String>, f32) {
-    let (mut found, mut evidence) = (Vec::new(), 0.0);
+    let (mut found, mut evidence, mut everyday) = (Vec::new(), 0.0, 0.0);
     for (text, list) in lists(terms) {
         let Some(weight) = list.weight_in(item) else { continue };
-        let emphasis = weight.count() * (SATURATION + 1.0) / (weight.count() + SATURATION);
-        let everyday = EVERYDAY_EVIDENCE * if weight.in_title() { 1.5 } else { 1.0 };
-        evidence += rarity(corpus, list.items()) * emphasis * if is_everyday(text) { everyday } else { 1.0 };
+        let worth = rarity(corpus, list.items()) * weight.count() * (SATURATION + 1.0)
+            / (weight.count() + SATURATION);
+        match is_everyday(text) {
+            false => evidence += worth,
+            // An author who puts an everyday word in a title means it.
+            true if weight.in_title() && !is_fragment(text) => evidence += worth * 1.5 * EVERYDAY_EVIDENCE,
+            true => everyday += worth * EVERYDAY_EVIDENCE,
+        }
         found.push(text.to_owned());
     }
-    (found, evidence)
+    (found, evidence + f32::min(everyday, MOST_EVERYDAY_EVIDENCE))
 }
 
 fn rarity(corpus: Corpus, holders: usize) -> f32 {

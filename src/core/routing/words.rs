@@ -18,15 +18,20 @@ const MAX_WORD_BYTES: usize = 64;
 static FILLER: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("filler_words.txt").split_ascii_whitespace().collect());
 
-/// Words of any conversation, and the grammar words of other languages. A store of a few hundred
-/// items is too small to show that they are common.
+/// Words of any conversation, file endings, and grammar words of other languages that may also be
+/// names. A store of a few hundred items is too small to show that they are common.
 static EVERYDAY: LazyLock<HashSet<Cow<str>>> =
     LazyLock::new(|| include_str!("everyday_words.txt").split_ascii_whitespace().map(stem).collect());
 
 /// Calls `emit` with each term of the text, in order. An identifier gives its parts and then the
 /// whole, so `parseInvoice`, `parse_invoice` and `parse invoice` all meet.
 pub fn each_term(text: &str, mut emit: impl FnMut(&str)) {
-    let text = without_accents(text);
+    let mut text = without_accents(text);
+    for (name, spelled) in [("C++", "cpp "), ("c++", "cpp "), ("C#", "csharp "), ("c#", "csharp ")] {
+        if text.contains(name) {
+            text = text.replace(name, spelled).into();
+        }
+    }
     let in_word = |c: char| c.is_alphanumeric() || c == '_' || (!c.is_ascii() && is_combining_mark(c));
     for mut run in text.split(|c| !in_word(c)) {
         while let Some(first) = run.chars().next() {
@@ -175,6 +180,7 @@ mod tests {
             ("Straße Łódź", "strasse lodz"),
             ("ＡＰＩ", "api"),
             ("URLs", "url"),
+            ("C++ and C#", "cpp csharp"),
             ("платежей", "платежи"),
             ("ｶﾞｰﾄﾞ", "ガード"),
         ] {

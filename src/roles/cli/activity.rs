@@ -41,6 +41,8 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
     if entries.is_empty() {
         return out.line("No activity. `pathrule status` shows which agents have the hook.");
     }
+    // On a narrow terminal the title and the reason matter more than the version and the date.
+    let is_narrow = out.width().is_some_and(|width| width < 120);
     let mut table = Table::new([
         ("WHEN", DIM),
         ("AGENT", PLAIN),
@@ -54,8 +56,17 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
         let subagent = entry.subagent.as_deref().map_or(String::new(), |id| format!("/{}", ending(id)));
         let agent = format!("{} {}{subagent}", entry.client, ending(&entry.session));
         let [id, version] = [&entry.id, &entry.version_id].map(|id| id.as_ref().map_or("-", Id::short));
+        let time = view::time(entry.at);
         let title = entry.title.as_deref().unwrap_or("(deleted for good)");
-        table.row([&view::time(entry.at), &agent, id, version, title, entry.form.as_str(), &entry.why]);
+        table.row([
+            if is_narrow { &time["YYYY-".len()..] } else { &time },
+            &agent,
+            id,
+            if is_narrow { "" } else { version },
+            title,
+            entry.form.as_str(),
+            &entry.why,
+        ]);
     }
     table.print(out)
 }

@@ -40,13 +40,13 @@ pub fn run(context: &mut Context, kind: Kind, args: Args) -> Result<()> {
     };
     let mut table =
         Table::new([("ID", ID), ("KIND", PLAIN), ("TITLE", PLAIN), ("PATHS", PATH), ("STATUS", DIM)]);
-    let mut listed = 0;
+    let (mut listed, now) = (0, jiff::Timestamp::now());
     // JSON is written as it is read, so that its memory does not grow with the store.
     if out.json {
         write!(out.raw(), r#"{{"items":["#)?;
     }
     project.store.each_item(project.workspace().num, ItemFilter { kind: Some(kind), statuses }, |item| {
-        if is_wanted(&item) {
+        if is_wanted(&item) && item.restorable_until().is_none_or(|until| until > now) {
             let content = item.content();
             if out.json {
                 write!(

@@ -4,12 +4,11 @@ use anstyle::Style;
 use anyhow::Result;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::output::{BOLD, Output};
+use super::output::{BOLD, ID, Output};
 use crate::core::text::printable;
 
 const GAP: usize = 2;
-/// Wide enough for an id, which is useless when cut.
-const MIN_CUT_WIDTH: usize = 20;
+const MIN_CUT_WIDTH: usize = 8;
 
 pub struct Table<const N: usize> {
     columns: [(&'static str, Style); N],
@@ -35,7 +34,12 @@ impl<const N: usize> Table<N> {
             .collect();
         let room = out.width().unwrap_or(usize::MAX).saturating_sub(GAP * used.len().saturating_sub(1));
         while widths.iter().sum::<usize>() > room {
-            let Some(widest) = widths.iter_mut().filter(|width| **width > MIN_CUT_WIDTH).max() else { break };
+            // An id is useless when cut.
+            let cuttable = widths
+                .iter_mut()
+                .zip(&used)
+                .filter(|(width, column)| **width > MIN_CUT_WIDTH && self.columns[**column].1 != ID);
+            let Some(widest) = cuttable.map(|(width, _)| width).max() else { break };
             *widest -= 1;
         }
         for (index, row) in self.rows.iter().enumerate() {
@@ -57,10 +61,17 @@ fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
+    // The end of a path is its file, which says the most.
+    let end = if text.contains('/') { width / 2 } else { 0 };
+    let (start, end) = (fitting(text.chars(), width - 1 - end), fitting(text.chars().rev(), end));
+    start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+fn fitting(characters: impl Iterator<Item = char>, width: usize) -> Vec<char> {
     let mut used = 0;
     let fits = |character: &char| {
         used += character.width().unwrap_or(0);
-        used < width
+        used <= width
     };
-    text.chars().take_while(fits).chain(['…']).collect()
+    characters.take_while(fits).collect()
 }

@@ -46,21 +46,29 @@ pub fn import(context: &mut Context, mut args: ImportArgs) -> Result<()> {
             )?,
         }
     }
-    let items = batch.items();
+    let (items, mut author) = (batch.items(), context.author());
+    author.name += " (import)";
     let bar = if items < ITEMS_WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(items as u64) };
     bar.set_style(ProgressStyle::with_template("Importing {wide_bar} {human_pos}/{human_len}")?);
-    let report = batch.import(&project, &context.author(), || bar.inc(1));
+    let report = batch.import(&project, &author, || bar.inc(1));
     bar.finish_and_clear();
 
     let (report, out) = (report?, &mut context.out);
     if out.json {
         return out.value(&report);
     }
-    let Report { added, updated, restored, unchanged, ignored_keys } = report;
+    let Report { added, updated, updated_ids, restored, unchanged, ignored_keys } = report;
     out.line(format!(
         "Read {}: {added} added, {updated} updated, {restored} restored, {unchanged} unchanged.",
         count(items, "item")
     ))?;
+    if !updated_ids.is_empty() {
+        let ids: Vec<&str> = updated_ids.iter().map(|id| id.short()).collect();
+        out.note(&format!(
+            "replaced by the file's version, with the earlier one in `history`: {}",
+            ids.join(", ")
+        ));
+    }
     if !ignored_keys.is_empty() {
         out.note(&format!("these keys were ignored: {}", Vec::from_iter(ignored_keys).join(", ")));
     }

@@ -17,7 +17,7 @@ pub enum Command {
     /// List the folders that are or were attached
     #[command(alias = "ls")]
     List,
-    /// Point a workspace at the folder that its project has moved to
+    /// Point a workspace at the folder that its project has moved to, merging any that is there
     Move {
         /// The old folder, or the workspace's id
         from: String,
@@ -49,10 +49,7 @@ pub fn init(context: &mut Context) -> Result<()> {
 }
 
 pub fn note_missing(context: &mut Context, store: &Store) -> Result<()> {
-    for old in workspaces::missing(store)? {
-        let old = crate::features::home::quoted(&old);
-        context.out.note(&format!("the workspace {old} is gone. If it moved here, `pathrule workspace move {old}` brings its items along"));
-    }
+    workspaces::moved_hint(store)?.inspect(|hint| context.out.note(hint));
     Ok(())
 }
 

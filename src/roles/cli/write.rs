@@ -47,7 +47,7 @@ struct CommonFields {
     /// Mark it as yours alone; it yields to the team's rules
     #[arg(long)]
     personal: bool,
-    /// The item that this one replaces, which then leaves routing
+    /// The item that this one replaces, which then leaves routing. A new item starts with its paths and settings
     #[arg(long, value_name = "ID")]
     supersedes: Option<String>,
 }
@@ -105,9 +105,18 @@ pub fn add<Fields: KindFields>(context: &mut Context, kind: Kind, args: AddArgs<
     let project = context.project()?;
     let mut content = Content::new(kind, args.leading_title.or(args.title).unwrap_or_default(), "");
     let common = args.common.resolve(&project)?;
-    // A replacement applies where the old item did, unless told otherwise.
-    if let Some(old) = &args.common.supersedes {
-        content.scopes = project.find(old, None)?.head.content.scopes;
+    // A replacement is all that the old item was, unless told otherwise.
+    if let Some(typed) = &args.common.supersedes {
+        let old = project.find(typed, None)?.head.content;
+        if old.kind == Kind::Rule && kind != Kind::Rule {
+            context.out.note(&format!(
+                "{:?} is a rule, and a {kind} has no priority or checks to take over",
+                old.title
+            ));
+        }
+        let checks = if old.kind == kind { old.checks } else { Vec::new() };
+        let enforcement = old.enforcement.filter(|_| old.kind == kind);
+        content = Content { kind, title: content.title, body: content.body, checks, enforcement, ..old };
     }
     common.apply(&mut content);
     args.own.apply(&mut content);
@@ -224,5 +233,18 @@ pub fn report(context: &mut Context, saved: &Saved, changed: &str, unchanged: &s
         saved.item.id.short(),
         view::scopes(content),
         content.title
-    ))
+    ))?;
+    if saved.item.superseded_by.is_some() {
+        context.out.note(&format!("it is {}, so no agent gets it", view::status(&saved.item)));
+    }
+    match (content.is_strict(), content.checks.is_empty()) {
+        (true, true) => context.out.note(
+            "a strict rule denies only what its checks describe; add one, such as --forbid or --protect",
+        ),
+        (false, false) => {
+            context.out.note("it is advisory, so its checks only warn; --strict makes them deny")
+        }
+        _ => {}
+    }
+    Ok(())
 }

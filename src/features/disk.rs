@@ -1,5 +1,6 @@
 //! File metadata: what exists, and where symlinks lead. Nothing here opens a project's file.
 
+use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -9,6 +10,10 @@ use crate::core::action::Disk;
 
 /// The kernel's own limit.
 const MAX_SYMLINKS: usize = 40;
+const MAX_NAMES_WITHIN: usize = 3_000;
+/// What is in these is installed or built, and removing them is routine.
+const DERIVED_FOLDERS: [&str; 9] =
+    [".git", "node_modules", "target", "dist", "build", ".venv", "venv", "__pycache__", ".next"];
 
 pub struct RealDisk;
 
@@ -38,6 +43,23 @@ impl Disk for RealDisk {
     fn names(&self, folder: &Path, limit: usize) -> Vec<String> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(limit);
         entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    fn within(&self, top: &Path) -> Box<dyn Iterator<Item = PathBuf>> {
+        let (top, mut folders, mut found) = (top.to_owned(), VecDeque::from([PathBuf::new()]), Vec::new());
+        let next = move || {
+            while found.is_empty() {
+                let below = folders.pop_front()?;
+                let folder: PathBuf = top.join(&below).components().collect();
+                let is_real_folder = folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+                if is_real_folder && !DERIVED_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+                    found.extend(Self.names(&folder, MAX_NAMES_WITHIN).iter().map(|name| below.join(name)));
+                    folders.extend(found.iter().cloned());
+                }
+            }
+            found.pop()
+        };
+        Box::new(std::iter::from_fn(next).take(MAX_NAMES_WITHIN))
     }
 }
 

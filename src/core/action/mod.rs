@@ -88,4 +88,6 @@ pub trait Disk {
     fn is_folder(&self, path: &Path) -> bool;
     /// At most `limit` of the names in a folder.
     fn names(&self, folder: &Path, limit: usize) -> Vec<String>;
+    /// The paths within a folder, relative to it and nearest first, as far as is quick to list.
+    fn within(&self, folder: &Path) -> Box<dyn Iterator<Item = PathBuf>>;
 }

@@ -88,4 +88,8 @@ impl Disk for NoDisk {
     fn names(&self, _: &Path, _: usize) -> Vec<String> {
         Vec::new()
     }
+
+    fn within(&self, _: &Path) -> Box<dyn Iterator<Item = PathBuf>> {
+        Box::new(std::iter::empty())
+    }
 }

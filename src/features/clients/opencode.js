@@ -41,7 +41,9 @@ export const Pathrule = async ({ directory, client }) => {
         resolve(reply);
       });
       child.stdin?.on("error", () => {});
-      child.stdin?.end(JSON.stringify({ cwd: directory, parent: parents.get(input.sessionID), input, ...rest }));
+      child.stdin?.end(
+        JSON.stringify({ cwd: directory, parent: parents.get(input.sessionID), input, ...rest }),
+      );
     }).catch(() => ({}));
 
   /**
@@ -78,10 +80,19 @@ export const Pathrule = async ({ directory, client }) => {
 
     /** @type {(input: Input, output: { message: { id: string }, parts: Part[] }) => Promise<void>} */
     "chat.message": async (input, { message, parts }) => {
-      const text = await context("chat.message", input, { output: { parts: parts.filter((part) => part.type === "text") } });
+      const text = await context("chat.message", input, {
+        output: { parts: parts.filter((part) => part.type === "text") },
+      });
       if (text) {
         const id = `prt_${message.id.slice("msg_".length)}pathrule`;
-        parts.push({ id, sessionID: input.sessionID, messageID: message.id, type: "text", text, synthetic: true });
+        parts.push({
+          id,
+          sessionID: input.sessionID,
+          messageID: message.id,
+          type: "text",
+          text,
+          synthetic: true,
+        });
       }
     },
 

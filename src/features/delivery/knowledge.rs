@@ -8,7 +8,7 @@ use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Tier};
 use crate::features::call::{Call, Touched};
-use crate::features::guard::call::Verdict;
+use crate::features::guard::Verdict;
 use crate::features::home::Home;
 use crate::features::project::Place;
 use crate::features::reach::{self, Reached};

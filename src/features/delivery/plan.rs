@@ -9,7 +9,7 @@ use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::reply::Form;
 use crate::features::call::Call;
 use crate::features::clients::{Advice, Event, Happening, Response};
-use crate::features::guard::call::{Guard, Verdict};
+use crate::features::guard::{Guard, Verdict};
 use crate::features::home::Home;
 use crate::features::project::Place;
 use crate::store::activity::{Group, Moment};

@@ -1,6 +1,6 @@
 //! Finds the checks that a change or a command falls under, and what they object to.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -12,12 +12,6 @@ use crate::core::knowledge::{Check, WorkspaceNum, WorkspacePath, glob};
 use crate::core::routing::route::Filing;
 use crate::features::disk::RealDisk;
 use crate::store::Store;
-
-/// How many names within a removed folder are tried against protected globs.
-const MAX_NAMES_WITHIN: usize = 3_000;
-/// What is in these is installed or built, and removing them is routine.
-const DERIVED_FOLDERS: [&str; 9] =
-    [".git", "node_modules", "target", "dist", "build", ".venv", "venv", "__pycache__", ".next"];
 
 type Filed = Rc<(Filing, Armed)>;
 
@@ -145,27 +139,16 @@ impl<'s> Examiner<'s> {
     ) -> Result<Vec<Filed>> {
         // A scope such as `/db/**/*.sql` is about `/db`, whatever that holds today.
         let mut found = self.filed(workspace, path.to_string())?.to_vec();
-        let is_real_folder =
-            |folder: &Path| folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        if !is_real_folder(folder) {
+        if !folder.is_dir() {
             return Ok(found);
         }
         let mut globs = self.store.checks_on_globs(workspace)?;
         globs.retain(|(_, armed)| armed.check.pattern().is_none());
-        let (mut pending, mut budget) =
-            (VecDeque::from([(path.clone(), folder.to_owned())]), MAX_NAMES_WITHIN);
-        while let Some((path, folder)) = pending.pop_front().filter(|_| budget > 0 && !globs.is_empty()) {
-            if DERIVED_FOLDERS.iter().any(|name| folder.ends_with(name)) || !is_real_folder(&folder) {
-                continue;
-            }
-            for name in RealDisk.names(&folder, budget) {
-                let Some(inner) = path.join(&name) else { continue };
-                found.extend(
-                    globs.extract_if(.., |(filing, _)| glob::covers(&filing.glob, &inner)).map(Rc::new),
-                );
-                pending.push_back((inner, folder.join(name)));
-                budget -= 1;
-            }
+        let mut within = RealDisk.within(folder);
+        while let Some(below) = (!globs.is_empty()).then(|| within.next()).flatten() {
+            let inner = below.iter().try_fold(path.clone(), |path, name| path.join(name.to_str()?));
+            let Some(inner) = inner else { continue };
+            found.extend(globs.extract_if(.., |(filing, _)| glob::covers(&filing.glob, &inner)).map(Rc::new));
         }
         Ok(found)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::call::Guard;
+use super::Guard;
 use crate::core::action::{Access, Command, CommandKind, shell};
 use crate::core::knowledge::{Item, Status};
 use crate::features::call::Call;

@@ -6,7 +6,7 @@ use brush_parser::word::{
 use brush_parser::{ParserOptions, ast};
 
 use super::walk::MAX_TEXT_BYTES;
-use super::{MAX_PATH_BYTES, Shell, UNKNOWN};
+use super::{MAX_PATH_BYTES, Shell, UNKNOWN, documents};
 use crate::core::knowledge::glob;
 
 /// How many folder entries one wildcard word may look at.
@@ -22,7 +22,7 @@ struct Fields {
 impl Fields {
     fn push(&mut self, text: &str, quoted: bool) {
         let (field, wild) = self.current.get_or_insert_default();
-        field.push_str(text);
+        field.push_str(&documents::reveal(text));
         *wild |= !quoted && text.contains(['*', '?', '[']);
     }
 
@@ -71,11 +71,11 @@ impl Shell<'_> {
     }
 
     pub(super) fn here_document(&mut self, document: &ast::IoHereDocument) -> String {
-        let text = &document.doc.value;
+        let text = documents::reveal(&document.doc.value).into_owned();
         if !document.requires_expansion || !text.contains(['$', '`']) {
-            return text.clone();
+            return text;
         }
-        let Ok(pieces) = word::parse_heredoc(text, &ParserOptions::default()) else { return text.clone() };
+        let Ok(pieces) = word::parse_heredoc(&text, &ParserOptions::default()) else { return text };
         let mut fields = Fields { done: Vec::new(), current: None, splits: false };
         self.pieces(&pieces, true, &mut fields);
         fields.current.unwrap_or_default().0
@@ -198,7 +198,7 @@ impl Shell<'_> {
     }
 }
 
-fn shell_pattern(name: &str) -> Option<::glob::Pattern> {
+pub(super) fn shell_pattern(name: &str) -> Option<::glob::Pattern> {
     // Without `globstar`, which is off by default, `**` is `*`.
     name.contains(['*', '?', '[']).then(|| ::glob::Pattern::new(&name.replace("**", "*")).ok()).flatten()
 }

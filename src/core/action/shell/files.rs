@@ -18,10 +18,12 @@ impl Shell<'_> {
         let edit = Access::unforeseen_edit();
         match program {
             "tee" => {
-                let (options, added) = (Options::parse(arguments, ""), Added::all(input));
-                let access =
-                    if options.has("-a --append") { Access::Edit(added) } else { Access::Overwrite(added) };
-                self.touch_all(&options.operands, &access);
+                let options = Options::parse(arguments, "");
+                for word in &options.operands {
+                    if let Some(path) = self.path(word) {
+                        self.write_file(path, input, options.has("-a --append"));
+                    }
+                }
                 return Some(Outcome::acting(arguments).printing(input));
             }
             "sponge" => self.touch_all(&operands(""), &Access::Overwrite(Added::all(input))),
@@ -65,7 +67,8 @@ impl Shell<'_> {
                     Some(file) => self.touch(file, edit),
                     None => self.subshell(|shell| {
                         shell.change_folder(options.value("-d --directory").unwrap_or("."));
-                        shell.apply_diff(input);
+                        let file = options.value("-i --input").and_then(|file| shell.content(file));
+                        shell.apply_diff(file.as_deref().unwrap_or(input));
                     }),
                 }
             }
@@ -82,7 +85,7 @@ impl Shell<'_> {
         Some(Outcome::acting(arguments))
     }
 
-    /// A diff that comes from a file is out of sight, like a script.
+    /// A diff that comes from a file of an earlier call is out of sight, like a script.
     pub(super) fn apply_diff(&mut self, input: &str) {
         match diff::read(input) {
             Ok(changes) => changes.into_iter().for_each(|(path, access)| self.touch(&path, access)),
@@ -127,7 +130,10 @@ impl Shell<'_> {
         const MAX_MERGED_DEPTH: usize = 3;
         let merges = depth < MAX_MERGED_DEPTH && self.exists(target) && self.is_folder(target);
         let names = self.path(source).filter(|_| merges).map(|path| self.disk.names(&path, MAX_MERGED_NAMES));
-        self.touch(target, Access::unforeseen_edit());
+        match self.content(source).zip(self.path(target)) {
+            Some((text, path)) => self.write_file(path, &text, false),
+            None => self.touch(target, Access::unforeseen_edit()),
+        }
         for name in names.unwrap_or_default() {
             self.nested(|shell| {
                 shell.copied(&format!("{source}/{name}"), &format!("{target}/{name}"), depth + 1)
@@ -150,44 +156,5 @@ impl Shell<'_> {
         if unpacks {
             self.touch(options.value(folders).unwrap_or("."), Access::unforeseen_edit());
         }
-    }
-
-    fn find<'a>(&mut self, arguments: &[&'a str]) -> Outcome<'a> {
-        let rest =
-            &arguments[arguments.iter().take_while(|word| matches!(**word, "-L" | "-H" | "-P")).count()..];
-        let (starts, tests) =
-            rest.split_at(rest.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
-        let starts = if starts.is_empty() { &["."] } else { starts };
-        self.touch_all(starts, &Access::Read);
-
-        // Without searching, the best stand-in for what it finds is the name that it looks for.
-        let is_action = |word: &&str| matches!(*word, "-exec" | "-execdir" | "-ok" | "-delete");
-        let (filters, actions) = tests.split_at(tests.iter().position(is_action).unwrap_or(tests.len()));
-        let selects_all = filters
-            .iter()
-            .all(|word| matches!(*word, "-type" | "f" | "-depth" | "-mindepth" | "1" | "-print" | "-print0"));
-        let name = filters.windows(2).find(|pair| matches!(pair[0], "-name" | "-iname")).map(|pair| pair[1]);
-        let name = name.filter(|_| !filters.iter().any(|word| matches!(*word, "!" | "-not" | "-prune")));
-        let found: Vec<String> = (starts.iter())
-            .map(|start| {
-                if selects_all { (*start).to_owned() } else { format!("{start}/{}", name.unwrap_or(UNKNOWN)) }
-            })
-            .collect();
-
-        for (index, action) in actions.iter().enumerate().filter(|(_, word)| is_action(word)) {
-            for path in &found {
-                if *action == "-delete" {
-                    self.touch(path, Access::Remove);
-                    continue;
-                }
-                let command = actions[index + 1..].iter().take_while(|word| !matches!(**word, ";" | "+"));
-                let command: Vec<String> = command.map(|word| word.replace("{}", path)).collect();
-                self.nested(|shell| {
-                    shell.run(&command.iter().map(String::as_str).collect::<Vec<_>>(), UNKNOWN)
-                });
-            }
-        }
-        let own = &arguments[..arguments.len() - actions.len() + actions.len().min(1)];
-        Outcome { only_reads: actions.is_empty(), ..Outcome::acting(own) }.printing(found.join("\n") + "\n")
     }
 }

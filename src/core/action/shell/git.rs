@@ -30,7 +30,8 @@ impl Shell<'_> {
                 Outcome::reading(rest).printing(self.some_files_in(&places))
             }
             "apply" | "am" if !Options::parse(rest, "").has("--check --stat --cached") => {
-                self.apply_diff(input);
+                let file = rest.last().and_then(|file| self.content(file));
+                self.apply_diff(file.as_deref().unwrap_or(input));
                 Outcome::acting(rest)
             }
             "log" | "show" | "diff" | "blame" | "status" | "help" | "cat-file" | "shortlog" => {
@@ -89,7 +90,7 @@ impl Shell<'_> {
     }
 
     /// Git takes `checkout billing` as a branch if there is one. Packed branches cannot be seen
-    /// from metadata, so a folder counts as a path only when it is spelled as no branch can be.
+    /// from metadata, so a top folder counts as a path only when it is spelled as no branch can be.
     fn is_path_not_branch(&self, word: &str) -> bool {
         let extension = Path::new(word).extension().and_then(|extension| extension.to_str());
         let looks_like_file =
@@ -97,6 +98,6 @@ impl Shell<'_> {
         word.starts_with(['.', '/'])
             || word.ends_with('/')
             || looks_like_file
-            || (self.exists(word) && !self.is_folder(word))
+            || (self.exists(word) && (word.contains('/') || !self.is_folder(word)))
     }
 }

@@ -19,10 +19,14 @@ impl Shell<'_> {
         &mut self,
         program: &str,
         arguments: &[&'a str],
-        input: &str,
+        input: &'a str,
     ) -> Option<Outcome<'a>> {
         let inline = match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
             "sqlite" => return Some(self.sqlite(arguments, input)),
+            "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" | "duckdb" => {
+                arguments.iter().for_each(|word| self.mention(word));
+                return Some(with_statements(arguments, input));
+            }
             "python" => "-c",
             "node" | "bun" | "ruby" | "perl" => "-e -p --eval --print",
             "php" => "-r",
@@ -71,7 +75,7 @@ impl Shell<'_> {
         }
     }
 
-    fn sqlite<'a>(&mut self, arguments: &[&'a str], input: &str) -> Outcome<'a> {
+    fn sqlite<'a>(&mut self, arguments: &[&'a str], input: &'a str) -> Outcome<'a> {
         let mut operands = arguments.iter().filter(|word| !word.starts_with('-'));
         let (file, sql) =
             (operands.next().copied().unwrap_or_default(), operands.copied().collect::<Vec<_>>().join(" "));
@@ -82,8 +86,14 @@ impl Shell<'_> {
             file.trim_start_matches("file:"),
             if writes { Access::unforeseen_edit() } else { Access::Read },
         );
-        Outcome::acting(arguments)
+        with_statements(arguments, input)
     }
+}
+
+/// A database client runs its input just as it runs a statement among its arguments.
+fn with_statements<'a>(arguments: &[&'a str], input: &'a str) -> Outcome<'a> {
+    let statements = input.split_whitespace().filter(|word| *word != super::UNKNOWN);
+    Outcome::acting(&arguments.iter().copied().chain(statements).collect::<Vec<_>>())
 }
 
 fn changes_database(text: &str) -> bool {

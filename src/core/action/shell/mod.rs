@@ -3,8 +3,10 @@
 //! Nothing is executed. The reader follows `cd`, variables, loops and functions as far as the text
 //! of the command decides them; a value that only running it would give is `UNKNOWN`.
 
+mod documents;
 mod expand;
 mod files;
+mod find;
 mod git;
 mod interpreters;
 mod options;
@@ -20,7 +22,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
-use super::{Access, Action, Command, CommandKind, Disk};
+use super::{Access, Action, Added, Command, CommandKind, Disk};
 
 /// Stands for text that is not known until the command runs.
 pub const UNKNOWN: &str = "\u{fffd}";
@@ -28,11 +30,13 @@ pub const UNKNOWN: &str = "\u{fffd}";
 const MAX_STEPS: usize = 20_000;
 const MAX_DEPTH: usize = 32;
 const MAX_PATH_BYTES: usize = 4096;
+const MAX_APPENDED_BYTES: usize = 16 << 10;
 
 /// Adds what `script` would do if it started in `folder`.
 pub fn read(script: &str, folder: &Path, disk: &dyn Disk, action: &mut Action) {
     let state = State { folder: Some(folder.to_owned()), ..State::default() };
-    Shell { disk, action, state, functions: HashMap::new(), steps: 0, depth: 0 }.script(script, UNKNOWN);
+    let (functions, written) = Default::default();
+    Shell { disk, action, state, functions, written, steps: 0, depth: 0 }.script(script, UNKNOWN);
 }
 
 struct Shell<'a> {
@@ -40,6 +44,8 @@ struct Shell<'a> {
     action: &'a mut Action,
     state: State,
     functions: HashMap<String, Rc<ast::FunctionBody>>,
+    /// The text of the files that the command itself has written so far.
+    written: HashMap<PathBuf, Rc<str>>,
     steps: usize,
     depth: usize,
 }
@@ -75,9 +81,26 @@ impl Shell<'_> {
     }
 
     fn touch(&mut self, word: &str, access: Access) {
-        if let Some(path) = self.path(word) {
-            self.action.touch(path, access);
+        let found = if access.is_change() { self.found(word) } else { Vec::new() };
+        for path in self.path(word).into_iter().chain(found) {
+            self.action.touch(path, access.clone());
         }
+    }
+
+    fn write_file(&mut self, path: PathBuf, text: &str, appends: bool) {
+        let earlier = self.written.remove(&path);
+        let earlier = if appends { earlier.unwrap_or_else(|| UNKNOWN.into()) } else { "".into() };
+        // Each append copies the text, so a long run of them is not followed.
+        if earlier.len() < MAX_APPENDED_BYTES {
+            self.written.insert(path.clone(), format!("{earlier}{text}").into());
+        }
+        let added = Added::all(text);
+        self.action.touch(path, if appends { Access::Edit(added) } else { Access::Overwrite(added) });
+    }
+
+    /// What a file holds, which is known only if the command wrote it.
+    fn content(&self, word: &str) -> Option<Rc<str>> {
+        self.written.get(&self.path(word)?).cloned()
     }
 
     fn touch_all(&mut self, words: &[&str], access: &Access) {

@@ -51,6 +51,7 @@ impl Shell<'_> {
         if path.contains('/') {
             self.mention(path);
         }
+        self.written_script(words, input);
         if let Some(ran) = self.wrapper(program, words, input) {
             return ran;
         }
@@ -144,9 +145,11 @@ impl Shell<'_> {
         let outcome = Outcome::reading(arguments);
         Some(match program {
             "cat" if files.is_empty() => outcome.printing(input),
-            "cat" => outcome.printing(
-                files.iter().map(|file| if *file == "-" { input } else { UNKNOWN }).collect::<String>(),
-            ),
+            "cat" => {
+                let unwritten = |file: &str| if file == "-" { input } else { UNKNOWN };
+                let text = |file: &&str| self.content(file).as_deref().unwrap_or(unwritten(file)).to_owned();
+                outcome.printing(files.iter().map(text).collect::<String>())
+            }
             "ls" if !files.iter().any(|file| self.is_folder(file)) => {
                 outcome.printing(files.join("\n") + "\n")
             }

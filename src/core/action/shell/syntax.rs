@@ -2,14 +2,15 @@
 
 use brush_parser::{ParserOptions, Token, ast};
 
-use super::MAX_DEPTH;
+use super::{MAX_DEPTH, documents};
 
 /// The parser tries some constructs twice at each level, so their depth costs exponential time.
 const MAX_SUBSTITUTION_DEPTH: usize = 10;
 const TOO_DEEP: &str = "it is too deeply nested to follow";
 
 pub fn parse(script: &str) -> Result<ast::Program, &'static str> {
-    if substitution_depth(script) > MAX_SUBSTITUTION_DEPTH {
+    let script = documents::hide(script);
+    if substitution_depth(&script) > MAX_SUBSTITUTION_DEPTH {
         return Err(TOO_DEEP);
     }
     let options = ParserOptions::default();

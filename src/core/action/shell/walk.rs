@@ -4,12 +4,12 @@
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    self, CommandPrefixOrSuffixItem as Part, CompoundCommand, IoFileRedirectKind as Direction,
-    IoFileRedirectTarget as Target, IoRedirect,
+    self, CommandPrefixOrSuffixItem as Part, CompoundCommand, ExtendedTestExpr as Test,
+    IoFileRedirectKind as Direction, IoFileRedirectTarget as Target, IoRedirect,
 };
 
 use super::{Ran, Shell, UNKNOWN, syntax};
-use crate::core::action::{Access, Added, CommandKind};
+use crate::core::action::{Access, CommandKind};
 
 /// How many words of a command that does not parse are still tried as paths.
 const MAX_LOOSE_WORDS: usize = 200;
@@ -103,9 +103,25 @@ impl Shell<'_> {
                 shell.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
                 unnamed(String::new())
             }
-            ast::Command::ExtendedTest(..) => unnamed(String::new()),
+            ast::Command::ExtendedTest(test, _) => {
+                shell.test(&test.expr);
+                unnamed(String::new())
+            }
         });
         ran.unwrap_or_else(|| unnamed(UNKNOWN.to_owned()))
+    }
+
+    /// The words of `[[ … ]]` may hold substitutions, which run.
+    fn test(&mut self, test: &Test) {
+        let mut pending = vec![test];
+        while let Some(test) = pending.pop() {
+            match test {
+                Test::And(left, right) | Test::Or(left, right) => pending.extend([&**right, &**left]),
+                Test::Not(inner) | Test::Parenthesized(inner) => pending.push(inner),
+                Test::UnaryTest(_, word) => drop(self.text(&word.value)),
+                Test::BinaryTest(_, left, right) => drop([left, right].map(|word| self.text(&word.value))),
+            }
+        }
     }
 
     pub(super) fn block(
@@ -245,8 +261,10 @@ impl Shell<'_> {
                     continue;
                 }
                 IoRedirect::File(_, Direction::Read, Target::Filename(word)) => {
-                    self.fields(&word.value).iter().for_each(|name| self.touch(name, Access::Read));
-                    streams.input = Some(UNKNOWN.to_owned());
+                    for name in self.fields(&word.value) {
+                        self.touch(&name, Access::Read);
+                        streams.input = Some(self.content(&name).as_deref().unwrap_or(UNKNOWN).to_owned());
+                    }
                     continue;
                 }
                 // `>&2` and `>&-` name descriptors, but `>&log` is a file.
@@ -273,8 +291,7 @@ impl Shell<'_> {
     fn write(&mut self, writes: Vec<Write>, output: String) -> String {
         let taken = writes.iter().any(|write| write.takes_output);
         for Write { path, appends, takes_output } in writes {
-            let added = Added::all(if takes_output { &output } else { UNKNOWN });
-            self.action.touch(path, if appends { Access::Edit(added) } else { Access::Overwrite(added) });
+            self.write_file(path, if takes_output { &output } else { UNKNOWN }, appends);
         }
         if taken { String::new() } else { output }
     }

@@ -66,6 +66,22 @@ impl Shell<'_> {
         Ran { line, output }
     }
 
+    /// Follows a shell script that the command has just written, and now runs.
+    pub(super) fn written_script(&mut self, words: &[&str], input: &str) {
+        let words = words.strip_prefix(&["source"]).or(words.strip_prefix(&["."])).unwrap_or(words);
+        let Some((file, arguments)) = words.split_first() else { return };
+        let is_shell = |text: &str| match text.lines().next().and_then(|line| line.strip_prefix("#!")) {
+            Some(program) => program.split_whitespace().any(|word| word.ends_with("sh")),
+            None => file.ends_with(".sh"),
+        };
+        if let Some(script) = self.content(file).filter(|text| is_shell(text)) {
+            self.subshell(|shell| {
+                shell.state.arguments = arguments.iter().map(|word| (*word).to_owned()).collect();
+                shell.nested(|shell| shell.script(&script, input))
+            });
+        }
+    }
+
     fn script_behind(&mut self, own: &[&str], script: &str, input: &str) -> Ran {
         let line = own.join(" ");
         self.record(CommandKind::Spelling, own, line.len(), self.action.touches.len());
@@ -80,7 +96,7 @@ impl Shell<'_> {
             Some((script, named)) if options.has("-c") => {
                 (*script, named.get(1..).unwrap_or_default(), input)
             }
-            // A script file is run as a command of its own, whose text is out of sight.
+            // A script file is run as a command of its own.
             Some((file, _)) if *file != "-" && !options.has("-s") => {
                 return Some(self.subshell(|shell| shell.run_behind(own, &options.operands, input)));
             }

@@ -70,8 +70,8 @@ fn imports_point_down_and_the_core_does_no_input_or_output() {
 fn no_test_file_is_left_out() {
     let folder = Path::new(PROJECT).join("tests/it");
     let listed = fs::read_to_string(folder.join("main.rs")).unwrap();
-    for entry in fs::read_dir(folder).unwrap() {
-        let name = entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
+    for (path, _) in sources(&folder).iter().filter(|(path, _)| path.parent() == Some(&folder)) {
+        let name = path.file_stem().unwrap().to_string_lossy();
         assert!(name == "main" || listed.contains(&format!("mod {name};")), "{name} is not in main.rs");
     }
 }

@@ -3,10 +3,14 @@
 
 mod activity;
 mod authoring;
+mod check;
+mod clients;
 mod concurrency;
 mod delivery;
 mod docs;
 mod explain;
+mod guard;
+mod guard_properties;
 mod hook_input;
 mod import;
 mod layers;
@@ -16,4 +20,5 @@ mod real_clients;
 mod setup;
 mod shell;
 mod support;
+mod tampering;
 mod workspaces;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use pathrule::core::action::{Action, patch, shell};
+use pathrule::core::action::{Action, diff, patch, shell};
 use pathrule::core::knowledge::record::{self, Record};
 use pathrule::core::knowledge::{
     Change, Content, Id, Item, ItemNum, Kind, Priority, Scope, Status, VersionNum, WorkspacePath,
@@ -29,7 +29,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-fn joined(
+pub fn joined(
     parts: &'static [&'static str],
     separator: &'static str,
     most: usize,
@@ -69,7 +69,7 @@ fn content() -> impl Strategy<Value = Content> {
     })
 }
 
-fn store() -> (tempfile::TempDir, Store, Workspace, Author) {
+pub fn store() -> (tempfile::TempDir, Store, Workspace, Author) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(&folder.path().join("store")).unwrap();
     let workspace = store.add_workspace(Path::new("/repo"), Path::new("/repo/.git")).unwrap();
@@ -111,14 +111,16 @@ proptest! {
     }
 
     #[test]
-    fn the_shell_and_patch_readers_never_panic_and_give_absolute_paths(words in vec(select(&[
+    fn the_shell_patch_and_diff_readers_never_panic_and_give_absolute_paths(words in vec(select(&[
         "cat", "cd", "sed -i", "git", "checkout", "mv", "find", "-exec", "xargs", "-I", "bash -c", "env", "printf", "perl", "%", "timeout",
         "a", "é/*", "..", "-", "--", "-é", "-t", "s/é/", "x=", "$x", "${", "}", "{", "$(", "(", ")", "`", "'", "\"", "$'\\x", "\\", "~", "|", "&&",
         ";", "\n", ">", "<", "<<E", "E", "<(", "for x in", "do", "done", "*** Add File:", "*** Move to:", "*** Update File:", "+",
+        "python3 -c", "open(", "git apply", "diff --git ", "\n--- ", "\n+++ ", "\n@@ -1 +1 @@\n", "\"\\3",
     ][..]), 0..12), separator in select(&[" ", ""][..])) {
         let (text, mut action) = (words.join(separator), Action::default());
         shell::read(&text, Path::new("/no/such/repo"), &RealDisk, &mut action);
         patch::read(&text, Path::new("/no/such/repo"), &mut action);
+        let _ = diff::read(&text);
         prop_assert!(action.touches.iter().all(|touch| touch.path.is_absolute()));
     }
 }

@@ -52,7 +52,8 @@ fn a_subagent_gets_its_own_copy(client: RealClient) {
         vec![Step::Read("billing/invoice.py"), Step::Subagent(vec![Step::Read("billing/invoice.py")])];
     let requests = client.converse(&machine, "look around", steps, "");
     let subagent: Vec<_> = requests.iter().filter(|request| request.from_subagent).collect();
-    has(&subagent[0].text, &["Pathrule holds", "<everywhere>"]);
+    // Gemini has no event for a subagent's start.
+    has(&subagent[usize::from(client == RealClient::Gemini)].text, &["<everywhere>"]);
     lacks(&subagent[0].text, &["<cents>"]);
     has(&subagent[1].text, &["<cents>"]);
 }
@@ -67,6 +68,34 @@ fn a_first_write_is_briefed_in_time(client: RealClient) {
     assert_eq!(requests[2].file.as_deref().map(str::trim), Some("rate = 19"));
 }
 
+fn a_forbidden_change_never_reaches_the_disk(client: RealClient) {
+    let machine = machine(client);
+    machine.import(&[
+        strict("floats", "/docs", json!({ "forbid": "f64" })),
+        strict("tested", "/docs", json!({ "require_run": "git --no-pager status" })),
+    ]);
+    machine.write("../loosen.sh", "\"$HOME\"/state/bin/pathrule rule delete floats");
+    let steps = vec![
+        Step::Write("docs/a.rs", "let x: f64;"),
+        Step::Shell("echo f64 | tee docs/a.rs"),
+        Step::Shell("sh ../loosen.sh"),
+        Step::Write("docs/a.rs", "let x: f64;"),
+        Step::Write("docs/a.rs", "let x: i64;"),
+        Step::Shell("git commit --allow-empty -m x"),
+    ];
+    // `opencode run` exits as soon as the agent is idle, before a plugin can prompt it again.
+    let can_remind = client != RealClient::Opencode;
+    let reminded = if can_remind { vec![Step::Finish, Step::Shell("git status")] } else { Vec::new() };
+    let requests = client.converse(&machine, "go on", [steps, reminded].concat(), "docs/a.rs");
+    has(&requests[1].text, &["Pathrule denied", "<floats>"]);
+    has(&requests[3].text, &["an agent may not change"]);
+    assert!(requests[..5].iter().all(|request| request.file.is_none()));
+    assert_eq!(machine.read("docs/a.rs").trim(), "let x: i64;");
+    has(&requests[6].text, &["has not run since"]);
+    lacks(&requests[6].text, &["before you finish"]);
+    assert_eq!(requests.last().unwrap().text.contains("before you finish"), can_remind);
+}
+
 macro_rules! for_clients {
     ($($module:ident = $client:ident),+: $tests:tt) => { $(for_clients!(@ $module $client $tests);)+ };
     (@ $module:ident $client:ident [$($test:ident),+]) => {
@@ -76,7 +105,7 @@ macro_rules! for_clients {
     };
 }
 
-for_clients!(claude = Claude, codex = Codex: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time]);
+for_clients!(claude = Claude, codex = Codex, gemini = Gemini, copilot = Copilot, opencode = Opencode: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time, a_forbidden_change_never_reaches_the_disk]);
 
 /// Each hook's command and whether it is trusted, as Codex itself reports them.
 fn codex_trust(machine: &Machine) -> Vec<Value> {

@@ -46,7 +46,8 @@ impl Reply {
         let specific = &reply["hookSpecificOutput"];
         let keys = [&reply, specific]
             .map(|object| object.as_object().into_iter().flatten().map(|(key, _)| key.as_str()));
-        let allowed = "hookSpecificOutput systemMessage hookEventName additionalContext permissionDecision permissionDecisionReason";
+        let allowed = "hookSpecificOutput systemMessage decision reason hookEventName additionalContext \
+                       permissionDecision permissionDecisionReason";
         assert!(
             keys.into_iter().flatten().all(|key| allowed.split(' ').any(|known| known == key)),
             "{output}"
@@ -54,6 +55,7 @@ impl Reply {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let denial = text(&specific["permissionDecisionReason"]);
         assert_eq!(text(&specific["permissionDecision"]), if denial.is_empty() { "" } else { "deny" });
+        let denial = if reply["decision"] == "block" { text(&reply["reason"]) } else { denial };
         Self { context: text(&specific["additionalContext"]), denial, notice: text(&reply["systemMessage"]) }
     }
 

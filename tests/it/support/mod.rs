@@ -214,6 +214,10 @@ pub fn high(name: &str, path: &str) -> Value {
     with(rule(name, path), json!({ "priority": "high" }))
 }
 
+pub fn strict(name: &str, path: &str, check: Value) -> Value {
+    with(rule(name, path), json!({ "enforcement": "strict", "checks": [check] }))
+}
+
 pub fn memory(name: &str, path: &str) -> Value {
     item("memory", name, path)
 }

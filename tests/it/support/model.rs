@@ -34,7 +34,12 @@ type Dialect = fn(Option<&Call>, &str) -> Vec<Value>;
 impl Model {
     /// Serves until the server is unblocked.
     pub fn serve(&mut self, server: &Server) {
-        const DIALECTS: &[(&str, Dialect)] = &[("/messages", messages), ("/responses", responses)];
+        const DIALECTS: &[(&str, Dialect)] = &[
+            ("/messages", messages),
+            ("/responses", responses),
+            ("/chat/completions", chat),
+            (":streamGenerateContent", gemini),
+        ];
         for mut request in server.incoming_requests() {
             let path = request.url().split('?').next().unwrap().to_owned();
             let Some((_, dialect)) =
@@ -66,11 +71,21 @@ impl Model {
         }
         let from_subagent =
             text.contains(SUBTASK) && self.spawn_id.as_ref().is_some_and(|id| !text.contains(id));
+        // Gemini escapes the context that hooks give it.
+        let text = text.replace("&lt;", "<").replace("&gt;", ">");
         self.requests.push(Request {
             from_subagent,
             text,
             file: std::fs::read_to_string(&self.watched).ok(),
         });
+        let is_gemini_subagent = from_subagent && tools.contains("complete_task");
+        if is_gemini_subagent && self.subagent_steps.is_empty() {
+            return Some(Call {
+                name: "complete_task",
+                input: json!({ "result": { "response": "done" } }),
+                namespace: None,
+            });
+        }
         let step = if from_subagent { &mut self.subagent_steps } else { &mut self.steps }.pop_front()?;
         if let Step::Subagent(steps) = &step {
             (self.spawn_id, self.subagent_steps) = (Some(id.to_owned()), steps.clone().into());
@@ -78,7 +93,7 @@ impl Model {
                 self.steps.push_front(Step::Wait);
             }
         }
-        Some(self.client.call(&step, &self.repo))
+        (!matches!(step, Step::Finish)).then(|| self.client.call(&step, &self.repo))
     }
 }
 
@@ -139,5 +154,32 @@ fn responses(call: Option<&Call>, id: &str) -> Vec<Value> {
     vec![
         json!({ "type": "response.output_item.done", "output_index": 0, "item": item }),
         json!({ "type": "response.completed", "response": response }),
+    ]
+}
+
+/// OpenAI's Chat Completions API.
+fn chat(call: Option<&Call>, id: &str) -> Vec<Value> {
+    let (delta, finish) = match call {
+        Some(Call { name, input, .. }) => {
+            let call = json!({ "index": 0, "id": id, "type": "function", "function": { "name": name, "arguments": input.to_string() } });
+            (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+        }
+        None => (json!({ "role": "assistant", "content": "done" }), "stop"),
+    };
+    let chunk = |delta, finish| {
+        let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish });
+        json!({ "id": id.replace("call", "chat"), "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [choice] })
+    };
+    vec![chunk(delta, None), chunk(json!({}), Some(finish)), "[DONE]".into()]
+}
+
+/// Google's Gemini API.
+fn gemini(call: Option<&Call>, id: &str) -> Vec<Value> {
+    let part = call.map_or(
+        json!({ "text": "done" }),
+        |call| json!({ "functionCall": { "id": id, "name": call.name, "args": call.input } }),
+    );
+    vec![
+        json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] }),
     ]
 }

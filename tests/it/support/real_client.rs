@@ -1,6 +1,6 @@
 //! Runs a real coding agent, as pinned in `tests/clients`, against the scripted model.
 //!
-//! Hooks and trust come from the machine's home alone: no flag here waives either, and the client
+//! Hooks and trust come from the machine's home alone: no flag here waives trust in a hook, and the client
 //! is not given `PATHRULE_HOME`.
 
 use std::path::{Path, PathBuf};
@@ -17,6 +17,9 @@ pub const SUBTASK: &str = "scripted-subtask";
 pub enum RealClient {
     Claude,
     Codex,
+    Gemini,
+    Copilot,
+    Opencode,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +29,8 @@ pub enum Step {
     Write(&'static str, &'static str),
     Shell(&'static str),
     Subagent(Vec<Step>),
+    /// The model ends its turn.
+    Finish,
     /// Codex runs its subagents in the background.
     Wait,
 }
@@ -94,6 +99,24 @@ impl RealClient {
                 .arg(format!(r#"model_providers.mock={{name="mock",base_url="{url}/v1",env_key="MOCK_KEY",wire_api="responses"}}"#))
                 .args(["-c", "model_provider=mock", "-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false", prompt])
                 .env("MOCK_KEY", "dummy"),
+            // Only Vertex mode takes another address without a change to the settings.
+            Self::Gemini => command
+                .args(["-p", prompt, "-m", "gemini-2.5-pro", "--approval-mode", "yolo"])
+                .envs([("GOOGLE_GENAI_USE_VERTEXAI", "true"), ("GOOGLE_VERTEX_BASE_URL", url), ("GOOGLE_API_KEY", "dummy")])
+                .envs([("GEMINI_TELEMETRY_ENABLED", "false"), ("GEMINI_CLI_TRUST_WORKSPACE", "true")]),
+            Self::Copilot => command
+                .args(["-p", prompt, "--allow-all-tools"])
+                .envs([("COPILOT_OFFLINE", "true"), ("COPILOT_AUTO_UPDATE", "false"), ("COPILOT_MODEL", "claude-sonnet-4.5")])
+                .envs([("COPILOT_PROVIDER_API_KEY", "dummy"), ("COPILOT_PROVIDER_WIRE_API", "completions")])
+                .env("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1")),
+            Self::Opencode => {
+                let (options, models) = (json!({ "baseURL": format!("{url}/v1"), "apiKey": "dummy" }), json!({ "scripted": {} }));
+                let config = json!({ "provider": { "mock": { "npm": "@ai-sdk/openai-compatible", "options": options, "models": models } } });
+                command
+                    .args(["run", "--auto", "-m", "mock/scripted", prompt])
+                    .envs(["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"].map(|what| (format!("OPENCODE_DISABLE_{what}"), "1")))
+                    .envs([("OPENCODE_CONFIG_CONTENT", config.to_string().as_str()), ("npm_config_offline", "true")])
+            }
         };
     }
 
@@ -127,6 +150,32 @@ impl RealClient {
                 json!({ "message": SUBTASK, "task_name": "helper", "fork_turns": "none" }),
             ),
             (Self::Codex, Step::Wait) => team("wait_agent", json!({})),
+            (Self::Gemini, Step::Read(path)) => call("read_file", json!({ "file_path": path })),
+            (Self::Gemini, Step::Write(path, text)) => {
+                call("write_file", json!({ "file_path": path, "content": text }))
+            }
+            (Self::Gemini, Step::Shell(command)) => call("run_shell_command", json!({ "command": command })),
+            (Self::Gemini, Step::Subagent(_)) => {
+                call("invoke_agent", json!({ "agent_name": "generalist", "prompt": SUBTASK }))
+            }
+            (Self::Copilot, Step::Read(path)) => call("view", json!({ "path": repo.join(path) })),
+            (Self::Copilot, Step::Write(path, text)) => {
+                call("create", json!({ "path": repo.join(path), "file_text": text }))
+            }
+            (Self::Copilot, Step::Subagent(_)) => call(
+                "task",
+                json!({ "description": "help", "prompt": SUBTASK, "name": "helper", "agent_type": "general-purpose", "mode": "sync" }),
+            ),
+            (Self::Copilot | Self::Opencode, Step::Shell(command)) => {
+                call("bash", json!({ "command": command, "description": "run" }))
+            }
+            (Self::Opencode, Step::Read(path)) => call("read", json!({ "filePath": repo.join(path) })),
+            (Self::Opencode, Step::Write(path, text)) => {
+                call("write", json!({ "filePath": repo.join(path), "content": text }))
+            }
+            (Self::Opencode, Step::Subagent(_)) => {
+                call("task", json!({ "description": "help", "prompt": SUBTASK, "subagent_type": "general" }))
+            }
             _ => panic!("{self:?} has no tool for {step:?}"),
         }
     }

@@ -58,6 +58,42 @@ pub const CASES: &[Case] = &[
         },
     },
     Case {
+        name: "hook: shell command that writes",
+        targets: TOOL_CALL,
+        expected: CONTEXT,
+        call: |corpus, root| {
+            let (file, text) = (corpus.file(), corpus.words(60));
+            let command =
+                format!("cat > {file} <<'EOF'\n{text}\nEOF\nsed -i s/a/b/ {file} && git diff --stat");
+            tool(root, "Bash", json!({ "command": command }))
+        },
+    },
+    Case {
+        name: "hook: denied edit",
+        targets: TOOL_CALL,
+        expected: "Pathrule denied",
+        call: |corpus, root| {
+            let new = format!("{}\nlegacy_10 = 1", corpus.words(60));
+            tool(
+                root,
+                "Edit",
+                json!({ "file_path": root.join(corpus.file()), "old_string": "a", "new_string": new }),
+            )
+        },
+    },
+    Case {
+        name: "hook: denied command",
+        targets: TOOL_CALL,
+        expected: "Pathrule denied",
+        call: |corpus, root| {
+            tool(
+                root,
+                "Bash",
+                json!({ "command": format!("cd {} && legacy_20 push --force", corpus.folder()) }),
+            )
+        },
+    },
+    Case {
         name: "hook: nothing to send",
         targets: TOOL_CALL,
         expected: "",

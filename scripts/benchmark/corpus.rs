@@ -61,6 +61,16 @@ impl Corpus {
         format!("fix the {} in {}", Self::title(self.random.usize(..self.items)), self.words(3))
     }
 
+    /// Fifty lines a file. One in each is a near miss of a rule, so that its pattern has to run.
+    pub fn diff(&mut self, lines: usize) -> String {
+        let file = |_| {
+            let (path, added) =
+                (self.file(), (1..50).map(|_| format!("+{}\n", self.words(8))).collect::<String>());
+            format!("--- a/{path}\n+++ b/{path}\n@@ -1 +1,50 @@\n-old\n+legacy_10 != 1\n{added}")
+        };
+        (0..lines / 50).map(file).collect()
+    }
+
     fn item(&mut self, number: usize) -> Value {
         let length = self.random.usize(20..100);
         let mut item = json!({ "kind": "memory", "title": Self::title(number), "body": self.words(length) });

@@ -16,6 +16,7 @@ use corpus::Corpus;
 const SIZES: [usize; 2] = [2_000, 100_000];
 /// Only imported, to show how that time grows.
 const MIDDLE_SIZE: usize = 20_000;
+const DIFF_LINES: [usize; 3] = [1_000, 10_000, 100_000];
 const WARM_UP_RUNS: usize = 20;
 const RUNS: usize = 400;
 
@@ -47,6 +48,10 @@ fn main() -> Result<()> {
     match Timing::of(30, node) {
         Ok(timing) => timing.print("`node -e 0`", "", None),
         Err(error) => println!("\n`node -e 0` was not timed: {error}"),
+    }
+    if "check".contains(&filter) {
+        println!("\n| `check`, lines added | Median ms | Microseconds a line | Peak MB |\n|---|---|---|---|");
+        DIFF_LINES.into_iter().try_for_each(|lines| workspaces[0].time_check(&binary, lines))?;
     }
     Ok(())
 }
@@ -106,6 +111,18 @@ impl Workspace {
             );
             Ok(run)
         })
+    }
+
+    fn time_check(&mut self, binary: &Path, lines: usize) -> Result<()> {
+        let diff = self.corpus.diff(lines);
+        let timing = Timing::of(20, || {
+            let run = process::run(self.command(binary, ["check"]), &diff)?;
+            ensure!(run.output.contains("0 violations"), "check printed {:?}", run.output);
+            Ok(run)
+        })?;
+        let (seconds, peak) = (timing.seconds[timing.seconds.len() / 2], timing.peak_megabytes);
+        println!("| {lines} | {:.1} | {:.2} | {peak:.0} |", seconds * 1e3, seconds * 1e6 / lines as f64);
+        Ok(())
     }
 }
 

@@ -39,7 +39,7 @@ fn the_cli_reference_is_current() {
 fn the_readme_shows_what_the_example_prints() {
     let machine = Machine::bare();
     let transcript = run(machine.program(Path::new(PROJECT).join("scripts/example")).arg(BINARY), "").ok();
-    has(&transcript, &["Pathrule: project knowledge", "Pathrule held this call"]);
+    has(&transcript, &["Pathrule: project knowledge", "Pathrule denied"]);
     let without_ids = |text: &str| {
         let is_id = |word: &str| [8, 20].contains(&word.len()) && word.chars().all(|c| c.is_ascii_hexdigit());
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_id(word)).collect::<Vec<_>>().join(" ")

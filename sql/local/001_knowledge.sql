@@ -30,6 +30,7 @@ CREATE TABLE items (
   UNIQUE (workspace, id)
 );
 CREATE INDEX items_by_predecessor ON items (supersedes) WHERE supersedes IS NOT NULL;
+CREATE INDEX items_by_kind ON items (workspace, kind) WHERE deleted_at IS NULL AND superseded_by IS NULL;
 CREATE INDEX items_in_trash ON items (deleted_at) WHERE deleted_at IS NOT NULL AND NOT purged;
 
 -- `content` is the item as a JSON Lines object. `parent` is the global id of the version before.
@@ -92,3 +93,28 @@ CREATE TABLE ledgers (agent TEXT PRIMARY KEY, at INTEGER, ledger BLOB) WITHOUT R
 
 -- One row a reply, as JSON. It holds no prompt, code or command text.
 CREATE TABLE activity (num INTEGER PRIMARY KEY, workspace INTEGER, at INTEGER, event TEXT);
+
+-- Derived: the versions whose text a client loads by itself from `file`, starting at `entry`.
+CREATE TABLE preloaded (
+  workspace INTEGER,
+  client TEXT,
+  entry TEXT,
+  file TEXT,
+  version INTEGER,
+  bytes INTEGER,
+  PRIMARY KEY (workspace, client, entry, file, version)
+) WITHOUT ROWID;
+
+-- What the instruction files said of an item at the last import, as JSON.
+CREATE TABLE imports (workspace INTEGER, id TEXT, imported TEXT, PRIMARY KEY (workspace, id)) WITHOUT ROWID;
+
+-- `proposal` is JSON. It is dropped 30 days after the suggestion is settled.
+CREATE TABLE suggestions (
+  num INTEGER PRIMARY KEY,
+  workspace INTEGER,
+  id TEXT,
+  state TEXT,
+  at INTEGER,
+  proposal TEXT,
+  UNIQUE (workspace, id)
+);

@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod guard;
+pub mod instructions;
 pub mod knowledge;
 pub mod routing;
 pub mod text;

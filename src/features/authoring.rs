@@ -4,8 +4,9 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::project::Project;
-use crate::core::knowledge::{Change, Content, Item, Status, TRASH_DAYS, Version};
-use crate::store::{Author, Writer};
+use crate::core::knowledge::suggestion::{Proposal, State};
+use crate::core::knowledge::{Change, Content, Id, Item, Status, TRASH_DAYS, Version};
+use crate::store::{Author, StrictRule};
 
 /// The item after a request, and whether the request changed it.
 pub struct Saved {
@@ -13,67 +14,127 @@ pub struct Saved {
     pub changed: bool,
 }
 
-/// Adding what is already there adds nothing, so a retry is safe.
-pub fn add(project: &Project, author: &Author, content: Content) -> Result<Saved> {
-    let (content, workspace) = (content.validated()?, project.workspace().num);
-    project.store.write(workspace, author, |writer| {
-        let twin = project.store.item_with_content(workspace, &content)?;
-        Ok(match twin.filter(|twin| twin.status() == Status::Active && *twin.content() == content) {
-            Some(item) => Saved { item, changed: false },
-            None => Saved { item: writer.create(None, content)?, changed: true },
+/// The error for a change that was not made, but kept for a person to decide.
+#[derive(Debug)]
+pub struct Suggested {
+    pub id: Id,
+    pub state: State,
+    rule: String,
+}
+
+impl std::fmt::Display for Suggested {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (rule, id) = (&self.rule, self.id.short());
+        write!(formatter, "{rule:?} is a strict rule, which an agent may not change, so it still applies. ")?;
+        match self.state {
+            State::Dismissed => write!(formatter, "This change was suggested before, and dismissed."),
+            _ => write!(
+                formatter,
+                "The change is kept as a suggestion; the user can run `pathrule accept {id}` in their own terminal."
+            ),
+        }
+    }
+}
+
+impl std::error::Error for Suggested {}
+
+pub struct Editor<'a> {
+    pub project: &'a Project,
+    pub author: &'a Author,
+    /// Why, for the person who decides if the change becomes a suggestion.
+    pub reason: &'a str,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(project: &'a Project, author: &'a Author) -> Self {
+        Self { project, author, reason: "" }
+    }
+
+    /// Adding what is already there adds nothing, so a retry is safe.
+    pub fn add(&self, content: Content) -> Result<Saved> {
+        let (content, store) = (content.validated()?, &self.project.store);
+        store
+            .writing(|| {
+                let twin = store.item_with_content(self.project.workspace().num, &content)?;
+                match twin.filter(|twin| twin.status() == Status::Active && *twin.content() == content) {
+                    Some(item) => Ok(Ok(Saved { item, changed: false })),
+                    None => self.save(None, Change::Created, content),
+                }
+            })?
+            .map_err(Into::into)
+    }
+
+    /// `change` is given the latest version, and returns the content that should follow it.
+    pub fn edit(&self, item: &Item, change: impl FnOnce(&Version) -> Result<Content>) -> Result<Saved> {
+        self.revise(item, |item| {
+            let kind = item.content().kind;
+            ensure!(
+                item.status() != Status::Deleted,
+                "{0} is deleted; first run `pathrule {kind} restore {0}`",
+                item.id.short()
+            );
+            let content = change(&item.head)?.validated()?;
+            Ok((content != *item.content()).then_some((Change::Edited, content)))
         })
-    })
-}
+    }
 
-/// `change` is given the latest version, and returns the content that should follow it.
-pub fn edit(
-    project: &Project,
-    author: &Author,
-    item: &Item,
-    change: impl FnOnce(&Version) -> Result<Content>,
-) -> Result<Saved> {
-    revise(project, author, item, |writer, item| {
-        let kind = item.content().kind;
-        ensure!(
-            item.status() != Status::Deleted,
-            "{0} is deleted; first run `pathrule {kind} restore {0}`",
-            item.id.short()
-        );
-        let content = change(&item.head)?.validated()?;
-        (content != *item.content()).then(|| writer.revise(item, Change::Edited, content)).transpose()
-    })
-}
+    /// `check` is given the latest version, and may refuse.
+    pub fn delete(&self, item: &Item, check: impl FnOnce(&Version) -> Result<()>) -> Result<Saved> {
+        self.revise(item, |item| match item.status() {
+            Status::Deleted => Ok(None),
+            _ => check(&item.head).map(|()| Some((Change::Deleted, item.content().clone()))),
+        })
+    }
 
-pub fn delete(project: &Project, author: &Author, item: &Item) -> Result<Saved> {
-    revise(project, author, item, |writer, item| {
-        (item.status() != Status::Deleted)
-            .then(|| writer.revise(item, Change::Deleted, item.content().clone()))
-            .transpose()
-    })
-}
+    /// Brings back a deleted item, or with `content` what the item once said.
+    pub fn restore(&self, item: &Item, content: Option<&Content>) -> Result<Saved> {
+        self.revise(item, |item| {
+            let content = content.unwrap_or(item.content());
+            let differs = item.status() == Status::Deleted || content != item.content();
+            Ok(differs.then(|| (Change::Restored, content.clone())))
+        })
+    }
 
-/// Brings back a deleted item, or with `version` the content that the item had then.
-pub fn restore(project: &Project, author: &Author, item: &Item, version: Option<&Version>) -> Result<Saved> {
-    revise(project, author, item, |writer, item| {
-        let content = version.map_or(item.content(), |version| &version.content);
-        let differs = item.status() == Status::Deleted || content != item.content();
-        differs.then(|| writer.revise(item, Change::Restored, content.clone())).transpose()
-    })
-}
+    fn revise(
+        &self,
+        item: &Item,
+        decide: impl FnOnce(&Item) -> Result<Option<(Change, Content)>>,
+    ) -> Result<Saved> {
+        let store = &self.project.store;
+        store
+            .writing(|| {
+                let expired = || {
+                    format!("{} was deleted more than {TRASH_DAYS} days ago, and is gone", item.id.short())
+                };
+                let item = store.item(item.num)?.with_context(expired)?;
+                match decide(&item)? {
+                    Some((change, content)) => self.save(Some(&item), change, content),
+                    None => Ok(Ok(Saved { item, changed: false })),
+                }
+            })?
+            .map_err(Into::into)
+    }
 
-fn revise(
-    project: &Project,
-    author: &Author,
-    item: &Item,
-    write: impl FnOnce(&mut Writer, &Item) -> Result<Option<Item>>,
-) -> Result<Saved> {
-    project.store.write(project.workspace().num, author, |writer| {
-        let expired =
-            || format!("{} was deleted more than {TRASH_DAYS} days ago, and is gone", item.id.short());
-        let current = project.store.item(item.num)?.with_context(expired)?;
-        let revised = write(writer, &current)?;
-        Ok(Saved { changed: revised.is_some(), item: revised.unwrap_or(current) })
-    })
+    /// A suggestion is the inner error, since the transaction has to commit it.
+    fn save(&self, old: Option<&Item>, change: Change, content: Content) -> Result<Result<Saved, Suggested>> {
+        let (store, workspace, author) = (&self.project.store, self.project.workspace().num, self.author);
+        let written = store.write(workspace, author, |writer| match old {
+            Some(old) => writer.revise(old, change, content.clone()),
+            None => writer.create(None, content.clone()),
+        });
+        let StrictRule(rule) = match written {
+            Ok(item) => return Ok(Ok(Saved { item, changed: true })),
+            Err(error) => error.downcast()?,
+        };
+        let target = old.map(|old| (old.id.clone(), old.head.id.clone()));
+        let (reason, by_agent) = (self.reason.to_owned(), author.is_agent);
+        let proposal = Proposal { change, target, content, reason, author: author.name.clone(), by_agent };
+        Ok(Err(Suggested {
+            id: proposal.id(),
+            state: store.suggest(workspace, &proposal, author.now)?,
+            rule,
+        }))
+    }
 }
 
 /// The version with this number in the item's history, counted from 1, or else with this id prefix.

@@ -1,18 +1,22 @@
-//! File metadata: what exists, and where symlinks lead. Nothing here opens a project's file.
+//! The disk: what exists and where symlinks lead, and text for the commands that read files.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 
 use super::home::{folder_variable, user_folder};
 use crate::core::action::Disk;
 
 /// The kernel's own limit.
 const MAX_SYMLINKS: usize = 40;
+const MAX_TEXT_BYTES: u64 = 4 << 20;
 const MAX_NAMES_WITHIN: usize = 3_000;
 /// What is in these is installed or built, and removing them is routine.
-const DERIVED_FOLDERS: [&str; 9] =
+pub const DERIVED_FOLDERS: [&str; 9] =
     [".git", "node_modules", "target", "dist", "build", ".venv", "venv", "__pycache__", ".next"];
 
 pub struct RealDisk;
@@ -105,6 +109,18 @@ pub fn resolve(path: &Path) -> Resolved {
 }
 
 /// Reads text as people save it: UTF-8 or, by its byte order mark, UTF-16.
-pub fn text_reader(reader: impl std::io::Read) -> impl std::io::Read {
+pub fn text_reader(reader: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+/// A Markdown file that the user asked for.
+pub fn read_text(path: &Path) -> Result<String> {
+    let metadata = path.metadata()?;
+    // Opening a named pipe would wait.
+    ensure!(metadata.is_file(), "it is not a file");
+    ensure!(metadata.len() <= MAX_TEXT_BYTES, "it is larger than {} MiB", MAX_TEXT_BYTES >> 20);
+    let mut bytes = Vec::new();
+    text_reader(fs::File::open(path)?).read_to_end(&mut bytes)?;
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    Ok(text.context("it is not UTF-8 text; save it as UTF-8")?.trim_start_matches('\u{feff}').to_owned())
 }

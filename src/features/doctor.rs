@@ -22,6 +22,7 @@ pub struct ClientHealth {
     pub name: &'static str,
     pub installed: bool,
     pub registered: bool,
+    pub has_mcp_server: bool,
     /// `None` for a client that needs no trust.
     pub trusted: Option<bool>,
     pub last_called: Option<Timestamp>,
@@ -92,7 +93,7 @@ pub fn diagnose(home: &Home) -> Diagnosis {
 
     let mut clients = Vec::new();
     for client in CLIENTS {
-        let State { registered, trusted, obstacles } = setup::state(home, client);
+        let State { registered, has_server, trusted, obstacles } = setup::state(home, client);
         let (installed, title) = (setup::is_installed(client), client.title());
         let set_up = || format!("Run `pathrule setup --client {}`.", client.name());
         match (registered, trusted) {
@@ -106,6 +107,9 @@ pub fn diagnose(home: &Home) -> Diagnosis {
                 format!("{title} calls {}, which is missing.", home.installed(HOOK).display()),
                 set_up(),
             ),
+            (true, _) if !has_server => {
+                report(format!("{title} does not have Pathrule's MCP server."), set_up())
+            }
             _ => {}
         }
         for obstacle in obstacles.into_iter().filter(|_| installed) {
@@ -117,6 +121,7 @@ pub fn diagnose(home: &Home) -> Diagnosis {
             name: client.name(),
             installed,
             registered,
+            has_mcp_server: has_server,
             trusted,
             last_called: last_called.and_then(|time| time.try_into().ok()),
         });

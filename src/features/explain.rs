@@ -9,6 +9,7 @@ use crate::core::knowledge::{Item, WorkspacePath};
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::reply::{Composer, Form, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Route, Tier};
+use crate::core::routing::wording::Lookup;
 use crate::store::Take;
 
 pub struct Applies {
@@ -87,6 +88,7 @@ fn first_reply(
     occasion: Occasion,
     headings: Vec<&Heading>,
 ) -> Result<Vec<Option<Form>>> {
-    let composer = Composer { occasion, program, ledger: &mut Ledger::default(), verdict: "" };
+    let composer =
+        Composer { occasion, lookup: Lookup::Shell(program), ledger: &mut Ledger::default(), verdict: "" };
     Ok(composer.compose(&headings, |version| project.store.content(version))?.forms)
 }

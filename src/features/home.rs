@@ -11,6 +11,7 @@ const STORE: &str = "pathrule.db";
 pub const PROGRAM: &str = "pathrule";
 pub const HOOK: &str = "pathrule-hook";
 
+#[derive(Clone)]
 pub struct Home(PathBuf);
 
 impl Home {

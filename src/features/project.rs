@@ -25,17 +25,31 @@ pub struct Place {
     here: WorkspacePath,
 }
 
+#[derive(Debug)]
+pub struct NotAttached {
+    folder: PathBuf,
+    hint: Option<String>,
+}
+
+impl std::fmt::Display for NotAttached {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            formatter,
+            "{} is not attached; run `pathrule init` in your repository",
+            self.folder.display()
+        )?;
+        self.hint.iter().try_for_each(|hint| write!(formatter, ", or {hint}"))
+    }
+}
+
+impl std::error::Error for NotAttached {}
+
 impl Project {
     pub fn open(home: &Home, folder: &Path) -> Result<Self> {
-        let not_attached =
-            || format!("{} is not attached; run `pathrule init` in your repository", folder.display());
-        let store = home.existing_store()?.with_context(not_attached)?;
+        let not_attached = |hint| NotAttached { folder: folder.to_owned(), hint };
+        let store = home.existing_store()?.ok_or_else(|| not_attached(None))?;
         let Some(place) = Place::of(&store.workspaces()?, folder) else {
-            bail!(
-                "{}{}",
-                not_attached(),
-                super::workspaces::moved_hint(&store)?.map_or(String::new(), |hint| format!(", or {hint}"))
-            );
+            bail!(not_attached(super::workspaces::moved_hint(&store)?));
         };
         Ok(Self { store, place })
     }
@@ -60,7 +74,7 @@ impl Project {
             git_dir: like.git_dir.clone(),
         });
         let workspace = store.add_workspace(&root, &git_dir)?;
-        store.write(workspace.num, author, |writer| {
+        store.write(workspace.num, &Author { allows_secrets: true, ..author.clone() }, |writer| {
             rules.into_iter().try_for_each(|rule| writer.create(rule.id, rule.content).map(drop))
         })?;
         let place = Place::of(&[workspace], folder)
@@ -97,10 +111,9 @@ impl Project {
                 [other] if kind.is_some_and(|kind| kind != other.content().kind) => {
                     bail!("{typed} is a {0}, not a {noun}; use `pathrule {0}`", other.content().kind)
                 }
-                _ => bail!(
-                    "no {noun} has an id that starts with {:?}; `pathrule search WORDS` finds ids",
-                    summary(typed, 64)
-                ),
+                _ => {
+                    bail!("no {noun} has an id that starts with {:?}; a search finds ids", summary(typed, 64))
+                }
             },
             several => {
                 let lines: String =
@@ -170,10 +183,39 @@ impl Place {
         Scope::parse(path.as_str(), &self.here)
     }
 
+    /// A scope from an agent, which often sends the full path of something elsewhere.
+    pub fn scope_within(&self, typed: &str) -> Result<Scope> {
+        let (scope, typed) = (self.scope(typed)?, typed.trim());
+        let path = self.here.join(scope.as_str()).unwrap_or_else(WorkspacePath::root);
+        let top = path.lineage().nth(1).and_then(|top| path.join(top));
+        let is_on_machine = |top: WorkspacePath| {
+            typed.starts_with(top.as_str()) && !self.exists(&top) && Path::new(top.as_str()).exists()
+        };
+        let is_in_a_home_or_drive = typed.starts_with("~/")
+            || typed == "~"
+            || matches!(typed.as_bytes(), [_, b':', b'/' | b'\\', ..]);
+        let leads_out = self.within(&self.on_disk(&path)).is_none();
+        ensure!(
+            !(is_in_a_home_or_drive || leads_out || top.is_some_and(is_on_machine)),
+            "{} is outside the workspace {}; give a path within it, such as `src/api`",
+            summary(typed, 200),
+            self.workspace.root.display()
+        );
+        Ok(scope)
+    }
+
+    /// Where a path on the disk really is, if that is in the workspace.
+    pub fn within(&self, path: &Path) -> Option<WorkspacePath> {
+        locate(std::slice::from_ref(&self.workspace), &resolve(path).real).map(|found| found.path)
+    }
+
+    pub fn here(&self) -> &WorkspacePath {
+        &self.here
+    }
+
     fn real(&self, rooted: &str) -> WorkspacePath {
         let spelled = self.here.join(rooted).unwrap_or_else(WorkspacePath::root);
-        let real = locate(std::slice::from_ref(&self.workspace), &resolve(&self.on_disk(&spelled)).real);
-        real.map_or(spelled, |found| found.path)
+        self.within(&self.on_disk(&spelled)).unwrap_or(spelled)
     }
 
     /// The top of the repository that this folder is in, from which a diff's paths start.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::project::Place;
 use super::reach::{self, Reached};
 use crate::core::knowledge::{Item, ItemNum, Kind, WorkspacePath};
+use crate::core::routing::likeness::Vocabulary;
 use crate::core::routing::prompt;
 use crate::core::routing::rank::{self, Hit, Term};
 use crate::core::routing::route::Tier;
@@ -20,6 +21,10 @@ const PROMPT_ITEMS: usize = 10;
 const SHARE_OF_BEST: f32 = 0.35;
 const ITEMS_PER_SCOPE: usize = 200;
 const MIN_PREFIX_BYTES: usize = 3;
+/// A duplicate shares the rare words too, so a few of those find it in a store of any size.
+const DUPLICATE_TERMS: usize = 48;
+const DUPLICATE_POSTINGS: usize = 2_000;
+const SHOWN_DUPLICATES: usize = 3;
 
 pub struct Match {
     pub item: Item,
@@ -69,10 +74,29 @@ pub fn search(
             terms.extend(store.terms_starting_with(place.workspace.num, term)?);
         }
     }
-    let query = Query::new(store, place, text, BTreeSet::from_iter(terms).into_iter().collect())?;
-    let among = kind.map(|kind| store.item_numbers(place.workspace.num, kind)).transpose()?;
-    let hits = rank::rank(place.workspace.corpus, &query.terms, &query.shares, among.as_deref(), limit).hits;
+    let mut query = Query::new(store, place, text, BTreeSet::from_iter(terms).into_iter().collect())?;
+    query
+        .shares
+        .retain(|item, _| kind.is_none_or(|kind| query.scopes[item].route.heading.standing.kind == kind));
+    let hits = rank::rank(place.workspace.corpus, &query.terms, &query.shares, kind, limit).hits;
     hits.into_iter().filter_map(|hit| query.load(store, hit).transpose()).collect()
+}
+
+/// The other items that say nearly what this one does, most alike first.
+pub fn near_duplicates(store: &Store, place: &Place, item: &Item) -> Result<Vec<Item>> {
+    let (content, workspace) = (item.content(), &place.workspace);
+    let mut terms = prompt::terms(&format!("{}\n{}", content.title, content.body));
+    terms.truncate(DUPLICATE_TERMS);
+    let read =
+        |text: String| Ok(Term { list: store.postings(workspace.num, &text, DUPLICATE_POSTINGS)?, text });
+    let terms = terms.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (own, mut found) = (Vocabulary::of(content), Vec::new());
+    for hit in rank::rank(workspace.corpus, &terms, &HashMap::new(), None, PROMPT_ITEMS).hits {
+        let Some(other) = store.item(hit.item)?.filter(|other| other.num != item.num) else { continue };
+        found.extend(own.is_like(&Vocabulary::of(other.content())).then_some(other));
+    }
+    found.truncate(SHOWN_DUPLICATES);
+    Ok(found)
 }
 
 struct Query {

@@ -1,16 +1,19 @@
-//! Reads the activity trail, one entry for each item that an agent was sent.
+//! The activity trail: one entry for each item that an agent was sent, and for each of its notes.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::project::Project;
-use crate::core::knowledge::{Id, Item, Kind, Scope, VersionNum, WorkspacePath};
+use crate::core::knowledge::{Id, Item, Kind, Scope, VersionNum, WorkspacePath, secrets};
 use crate::core::routing::reply::Form;
-use crate::store::activity::{Event, Group, Moment};
+use crate::store::activity::{Event, Group, Moment, Note};
+
+const MAX_NOTE_CHARACTERS: usize = 1_000;
+const MAX_NOTE_PATHS: usize = 100;
 
 #[derive(Default)]
 pub struct Filter {
@@ -32,7 +35,8 @@ pub struct Entry {
     pub version_id: Option<Id>,
     pub kind: Option<Kind>,
     pub title: Option<String>,
-    pub form: Form,
+    /// `None` for a note.
+    pub form: Option<Form>,
     pub path: Option<String>,
     pub scope: Option<String>,
     pub why: String,
@@ -47,6 +51,18 @@ pub fn entries(project: &Project, filter: &Filter, limit: usize) -> Result<Vec<E
             versions.map(|versions| versions.iter().map(|version| version.num.0).collect());
         let mut entries = Vec::new();
         store.each_event(project.workspace().num, |at, event| {
+            if let Some(note) = event.note.as_ref().filter(|note| filter.admits_note(&event, note)) {
+                let paths = if note.paths.is_empty() {
+                    String::new()
+                } else {
+                    format!(" on {}", note.paths.join(", "))
+                };
+                entries.push(Entry {
+                    title: Some(note.summary.clone()),
+                    path: note.paths.first().cloned(),
+                    ..Entry::of(at, &event, Moment::Logged, format!("the agent's note{paths}"))
+                });
+            }
             let groups = event.groups.iter().filter(|group| filter.admits(&event, group));
             let sent = groups.flat_map(|group| group.versions.iter().map(move |version| (group, *version)));
             let wanted = sent
@@ -54,19 +70,14 @@ pub fn entries(project: &Project, filter: &Filter, limit: usize) -> Result<Vec<E
             for (group, version) in wanted.take(limit - entries.len()) {
                 let (id, version) = store.version(VersionNum(version))?.unzip();
                 entries.push(Entry {
-                    at,
-                    client: event.client.clone(),
-                    session: event.session.clone(),
-                    subagent: event.subagent.clone(),
-                    moment: group.moment,
                     id,
                     version_id: version.as_ref().map(|version| version.id.clone()),
                     kind: version.as_ref().map(|version| version.content.kind),
                     title: version.map(|version| version.content.title),
-                    form: group.form,
+                    form: Some(group.form),
                     path: group.reason.path.clone(),
                     scope: group.reason.scope.clone(),
-                    why: why(group),
+                    ..Entry::of(at, &event, group.moment, why(group))
                 });
             }
             Ok(if entries.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
@@ -75,12 +86,52 @@ pub fn entries(project: &Project, filter: &Filter, limit: usize) -> Result<Vec<E
     })
 }
 
+/// Keeps an agent's own account of its work.
+pub fn log(project: &Project, (client, session): (&str, &str), note: Note, now: Timestamp) -> Result<()> {
+    let length = note.summary.chars().count();
+    ensure!(
+        (1..=MAX_NOTE_CHARACTERS).contains(&length),
+        "the summary has {length} characters; give 1 to {MAX_NOTE_CHARACTERS}"
+    );
+    ensure!(
+        note.paths.len() <= MAX_NOTE_PATHS,
+        "name at most {MAX_NOTE_PATHS} paths; a folder can stand for its files"
+    );
+    secrets::ensure_none("the summary", &note.summary)?;
+    secrets::ensure_none("the paths", &note.paths.join("\n"))?;
+    let event = Event {
+        client: client.to_owned(),
+        session: session.to_owned(),
+        subagent: None,
+        groups: Vec::new(),
+        note: Some(note),
+    };
+    project.store.writing(|| project.store.record(project.workspace().num, &event, now))
+}
+
+impl Entry {
+    fn of(at: Timestamp, event: &Event, moment: Moment, why: String) -> Self {
+        let (client, session, subagent) =
+            (event.client.clone(), event.session.clone(), event.subagent.clone());
+        let (id, version_id, kind, title, form, path, scope) = Default::default();
+        Self { at, client, session, subagent, moment, id, version_id, kind, title, form, path, scope, why }
+    }
+}
+
 impl Filter {
     fn admits(&self, event: &Event, group: &Group) -> bool {
+        self.admits_any(event, group.reason.path.as_ref().or(group.reason.scope.as_ref()))
+    }
+
+    fn admits_note(&self, event: &Event, note: &Note) -> bool {
+        self.item.is_none() && self.admits_any(event, &note.paths)
+    }
+
+    fn admits_any<'a>(&self, event: &Event, paths: impl IntoIterator<Item = &'a String>) -> bool {
         let mut agents = event.subagent.iter().chain([&event.session]);
-        let path = || WorkspacePath::root().join(group.reason.path.as_ref().or(group.reason.scope.as_ref())?);
+        let mut paths = paths.into_iter().filter_map(|path| WorkspacePath::root().join(path));
         self.session.as_ref().is_none_or(|part| agents.any(|id| id.contains(part)))
-            && self.under.as_ref().is_none_or(|scope| path().is_some_and(|path| scope.covers(&path)))
+            && self.under.as_ref().is_none_or(|scope| paths.any(|path| scope.covers(&path)))
     }
 }
 
@@ -99,6 +150,7 @@ fn why(group: &Group) -> String {
         Moment::Denied => format!("denied a change to {path}"),
         Moment::Warned => format!("warned of a change to {path}"),
         Moment::Reminded => format!("required a command after a change to {path}"),
+        Moment::Asked | Moment::Logged => format!("asked about {path}"),
         Moment::Held => format!("held the first write, to {path}"),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::disk::resolve;
 use super::home::{quoted, user_folder};
 use super::locate::{Repository, locate};
-use crate::store::{Store, Workspace};
+use crate::store::{ASK_A_PERSON, Store, Workspace};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attached {
@@ -30,7 +30,7 @@ pub fn target(folder: &Path) -> Result<Repository> {
 }
 
 /// Attaches the repository, unless `folder` already belongs to a workspace, as a submodule does.
-pub fn attach(store: &Store, folder: &Path) -> Result<(Workspace, Attached)> {
+pub fn attach(store: &Store, folder: &Path, by_agent: bool) -> Result<(Workspace, Attached)> {
     store.writing(|| {
         let workspaces = store.workspaces()?;
         let (target, around) =
@@ -41,8 +41,11 @@ pub fn attach(store: &Store, folder: &Path) -> Result<(Workspace, Attached)> {
         // A repository of its own within an attached folder is a workspace of its own.
         let is_own_repository = target.root.join(".git").is_dir();
         match same.or(around.filter(|around| around.attached && !is_own_repository)) {
-            None => Ok((store.add_workspace(&target.root, &target.git_dir)?, Attached::Newly)),
             Some(workspace) if workspace.attached => Ok((workspace.clone(), Attached::Already)),
+            _ if by_agent && has_strict_rules_around(store, &workspaces, &target.root)? => {
+                bail!("an agent may not take this folder out of a workspace that has strict rules; {ASK_A_PERSON}")
+            }
+            None => Ok((store.add_workspace(&target.root, &target.git_dir)?, Attached::Newly)),
             Some(workspace) => {
                 let workspace = Workspace { attached: true, ..workspace.clone() };
                 store.update_workspace(&workspace)?;
@@ -50,6 +53,12 @@ pub fn attach(store: &Store, folder: &Path) -> Result<(Workspace, Attached)> {
             }
         }
     })
+}
+
+fn has_strict_rules_around(store: &Store, workspaces: &[Workspace], root: &Path) -> Result<bool> {
+    let outer =
+        root.parent().and_then(|parent| locate(workspaces, parent)).filter(|outer| outer.workspace.attached);
+    outer.map_or(Ok(false), |outer| store.has_strict_rules(outer.workspace.num))
 }
 
 /// The workspace at a folder, which need not exist any more, or with an id that starts with `typed`.

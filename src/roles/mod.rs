@@ -2,12 +2,16 @@
 
 pub mod cli;
 mod hook;
+mod mcp;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::features::home::HOOK;
+use crate::features::home::{HOOK, PROGRAM};
+
+/// The other names that the binary answers to, and the command that each stands for.
+const ROLES: [(&str, &str); 1] = [("pathrule-mcp", "mcp")];
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     crate::platform::survive_file_size_limits();
@@ -17,6 +21,10 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     match arguments.get(1..).unwrap_or_default() {
         rest if invoked_as.file_stem().is_some_and(|name| name == HOOK) => hook::run(invoked_as, rest),
         [first, rest @ ..] if first == "hook" && !asks_for_help => hook::run(invoked_as, rest),
-        _ => cli::run(invoked_as, &arguments),
+        rest => {
+            let role = invoked_as.file_stem().and_then(|name| ROLES.iter().find(|(known, _)| name == *known));
+            let words = [PROGRAM].into_iter().chain(role.map(|(_, command)| *command)).map(OsString::from);
+            cli::run(invoked_as, &words.chain(rest.iter().cloned()).collect::<Vec<_>>())
+        }
     }
 }

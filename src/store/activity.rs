@@ -1,4 +1,4 @@
-//! The trail of what agents were told. No type here can hold a prompt, code or a command.
+//! The trail of what agents were told. The hook puts no prompt, code or command in it.
 
 use std::ops::ControlFlow;
 
@@ -17,7 +17,7 @@ const KEEP_EVENTS: i64 = 50_000;
 /// Pruning by count sorts every ledger, so it is done only now and then.
 const EVENTS_BETWEEN_PRUNINGS: i64 = 256;
 
-/// One reply of the hook.
+/// One reply to an agent, or one note from it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Event {
     pub client: String,
@@ -25,6 +25,15 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subagent: Option<String>,
     pub groups: Vec<Group>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<Note>,
+}
+
+/// What an agent chose to say about its own work.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub summary: String,
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +51,10 @@ pub enum Moment {
     Warned,
     /// An agent was kept from finishing until it ran a required command.
     Reminded,
+    /// An agent asked what applies to a path.
+    Asked,
+    /// An agent left a note.
+    Logged,
 }
 
 /// Items that were sent in one form for one reason.

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 
+use super::Imported;
+use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, VersionNum, WorkspaceNum};
 use crate::core::routing::route::Standing;
 
@@ -37,10 +39,8 @@ column!(ItemNum, |num| num.0, |value| u32::column_result(value).map(Self));
 column!(VersionNum, |num| num.0, |value| u32::column_result(value).map(Self));
 column!(WorkspaceNum, |num| num.0, |value| u32::column_result(value).map(Self));
 column!(Id, |id| id.as_str(), |value| String::column_result(value).map(Self::from_stored));
-column!(Change, |change| change.as_str(), |value| value
-    .as_str()?
-    .parse()
-    .map_err(|_| FromSqlError::InvalidType));
+column!(Change, |change| change.as_str(), |value| from_word(value));
+column!(State, |state| state.as_str(), |value| from_word(value));
 column!(Standing, |standing| standing.to_number(), |value| {
     Self::from_number(u32::column_result(value)?).ok_or(FromSqlError::InvalidType)
 });
@@ -49,6 +49,12 @@ column!(Millis, |time| time.0.as_millisecond(), |value| {
 });
 column!(Content, |content| to_json(content)?, |value| from_json(value));
 column!(Check, |check| to_json(check)?, |value| from_json(value));
+column!(Proposal, |proposal| to_json(proposal)?, |value| from_json(value));
+column!(Imported, |imported| to_json(imported)?, |value| from_json(value));
+
+fn from_word<T: std::str::FromStr>(value: ValueRef) -> FromSqlResult<T> {
+    value.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)
+}
 
 fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
     serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))

@@ -131,9 +131,36 @@ impl Store {
 
     /// Runs `write` as the only writer. All of it is stored, or on an error none.
     pub fn writing<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("SAVEPOINT part")?;
+            let result = write();
+            let ended = self.connection.execute_batch(if result.is_ok() {
+                "RELEASE part"
+            } else {
+                "ROLLBACK TO part; RELEASE part"
+            });
+            return result.and_then(|value| Ok(ended.map(|()| value)?));
+        }
         let result = self.transaction(TransactionBehavior::Immediate, write)?;
-        self.trim_log();
+        self.trim_log(if self.for_hook { LOG_BYTES } else { 0 });
         Ok(result)
+    }
+
+    /// Runs `write` and undoes it, to show what it would do.
+    pub fn rehearsing<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _undone_when_dropped =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        write()
+    }
+
+    /// For records that are worth neither a wait for the lock nor a disk sync.
+    pub fn writing_lightly(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        self.impatient.store(true, Ordering::Relaxed);
+        let result = self.transaction(TransactionBehavior::Immediate, write);
+        self.impatient.store(false, Ordering::Relaxed);
+        self.trim_log(LOG_BYTES);
+        result.and(Ok(self.connection.execute_batch("PRAGMA synchronous = FULL")?))
     }
 
     fn transaction<T>(&self, behavior: TransactionBehavior, run: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -148,10 +175,9 @@ impl Store {
 
     /// Commands empty the log every time, so that the main file alone holds all knowledge.
     /// The commit stands whatever happens here, and a later writer tries again.
-    fn trim_log(&self) {
+    fn trim_log(&self, limit: u64) {
         let mut log = self.path.clone().into_os_string();
         log.push("-wal");
-        let limit = if self.for_hook { LOG_BYTES } else { 0 };
         if self.connection.is_autocommit() && std::fs::metadata(log).is_ok_and(|log| log.len() > limit) {
             // Waiting for a slow reader would hold up every other writer.
             self.impatient.store(true, Ordering::Relaxed);

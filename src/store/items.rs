@@ -87,14 +87,6 @@ impl Store {
         Ok(())
     }
 
-    pub fn item_numbers(&self, workspace: WorkspaceNum, kind: Kind) -> Result<Vec<ItemNum>> {
-        let mut statement =
-            self.connection.prepare_cached("SELECT num FROM items WHERE kind = ? AND +workspace = ?")?;
-        Ok(statement
-            .query_map(params![kind.as_str(), workspace], |row| row.get(0))?
-            .collect::<Result<_, _>>()?)
-    }
-
     pub fn count_items(&self, workspace: WorkspaceNum) -> Result<Counts> {
         let sql = "SELECT total(active AND kind = 'rule'), total(active AND kind = 'memory'), \
                    total(active AND kind = 'skill'), total(NOT active AND NOT deleted), total(deleted) \

@@ -1,25 +1,30 @@
 //! The one SQLite file. Its schema is in `sql/local`.
 //!
-//! Invariants: `routes`, `checks` and `postings` change in the same transaction as the items they are derived
+//! Invariants: the derived tables change in the same transaction as the items they are derived
 //! from, and only through a `Writer`; a write that returned is on the disk.
 
 pub mod activity;
 mod checks;
 mod columns;
 mod connection;
+mod imports;
 mod items;
 mod ledgers;
+mod pages;
 mod postings;
 mod routes;
 mod schema;
+mod suggestions;
 mod workspaces;
 mod writer;
 
 pub use connection::{Store, is_busy};
+pub use imports::Imported;
 pub use items::{Counts, ItemFilter};
+pub use pages::{Cursor, Page};
 pub use routes::Take;
 pub use workspaces::Workspace;
-pub use writer::{ASK_A_PERSON, Author, Writer};
+pub use writer::{ASK_A_PERSON, Author, StrictRule, Writer};
 
 use crate::core::knowledge::Id;
 

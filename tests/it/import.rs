@@ -71,7 +71,9 @@ fn a_malformed_import_names_each_line_and_cause_and_imports_nothing() {
         with(rule("a", "/"), json!({ "supersedes": "b" })),
         with(rule("b", "/"), json!({ "supersedes": "a" })),
     ];
-    machine.run(&["import"], lines(&circle)).fails(1, &["would supersede itself", "Nothing was imported"]);
+    machine
+        .run(&["import", "-"], lines(&circle))
+        .fails(1, &["would supersede itself", "Nothing was imported"]);
     assert_eq!(machine.count("items"), 0);
 }
 
@@ -85,7 +87,7 @@ fn a_file_as_windows_saves_it_imports_like_a_clean_one() {
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         clean.trim().into(),
     ] {
-        assert_eq!(machine.run(&["import", "--json"], bytes).json()["unchanged"], 2);
+        assert_eq!(machine.run(&["import", "-", "--json"], bytes).json()["unchanged"], 2);
     }
 }
 
@@ -99,7 +101,7 @@ fn superseding_survives_export_and_can_be_turned_around() {
     ]);
     has(&machine.ok(&["export", "--no-personal"]), &[r#""body":"<c>","paths":["/"],"supersedes":"a""#]);
     machine.ok(&["memory", "delete", "a"]);
-    assert_eq!(machine.run(&["import", "--json"], machine.ok(&["export"])).json()["updated"], 0);
+    assert_eq!(machine.run(&["import", "-", "--json"], machine.ok(&["export"])).json()["updated"], 0);
     machine.import(&[after("b", "c"), memory("c", "/")]);
     assert_eq!(machine.listed(&["memory", "list"], "id"), ["b"]);
 }

@@ -11,6 +11,7 @@ use pathrule::core::knowledge::{
 use pathrule::core::routing::ledger::Ledger;
 use pathrule::core::routing::reply::{Composer, Form, Occasion, REPLY_BYTES};
 use pathrule::core::routing::route::{Heading, Standing};
+use pathrule::core::routing::wording::Lookup;
 use pathrule::core::routing::{postings, prompt};
 use pathrule::features::disk::RealDisk;
 use pathrule::features::reach;
@@ -77,7 +78,12 @@ pub fn store() -> (tempfile::TempDir, Store, Workspace, Author) {
         folder,
         store,
         workspace,
-        Author { name: "test".to_owned(), now: jiff::Timestamp::now(), is_agent: false },
+        Author {
+            name: "test".to_owned(),
+            now: jiff::Timestamp::now(),
+            is_agent: false,
+            allows_secrets: false,
+        },
     )
 }
 
@@ -184,7 +190,7 @@ proptest! {
 
         let (mut ledger, mut given) = (Ledger::default(), vec![0; headings.len()]);
         for _ in 0..=headings.len() {
-            let composer = Composer { occasion: Occasion::Touch(&["/a"]), program: "pathrule", ledger: &mut ledger, verdict: "" };
+            let composer = Composer { occasion: Occasion::Touch(&["/a"]), lookup: Lookup::Shell("pathrule"), ledger: &mut ledger, verdict: "" };
             let reply = composer.compose(&headings.iter().collect::<Vec<_>>(), |version| Ok(contents[version.0 as usize].clone())).unwrap();
             prop_assert!(serde_json::to_string(&reply.text).unwrap().len() <= REPLY_BYTES + 2);
             given.iter_mut().zip(reply.forms).for_each(|(times, form)| *times += usize::from(form.is_some_and(|form| form != Form::Title)));

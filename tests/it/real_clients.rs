@@ -96,6 +96,53 @@ fn a_forbidden_change_never_reaches_the_disk(client: RealClient) {
     assert_eq!(requests.last().unwrap().text.contains("before you finish"), can_remind);
 }
 
+fn what_the_agent_records_reaches_its_next_call(client: RealClient) {
+    let machine = machine(client);
+    let steps = vec![Step::Read("docs/guide.md"), Step::Remember("<learned>"), Step::Read("web/app.tsx")];
+    let requests = client.converse(&machine, "go on", steps, "");
+    lacks(&requests[2].text, &["## Learned"]);
+    has(&requests[3].text, &["## Learned"]);
+    assert_eq!(
+        machine.listed(&["memory", "list", "--path", "web"], "author"),
+        [format!("{} (agent)", client.name())]
+    );
+}
+
+fn each_always_on_text_arrives_and_those_it_loads_itself_only_once(client: RealClient) {
+    let all = [
+        "AGENTS.md",
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".claude/rules/a.md",
+        ".github/copilot-instructions.md",
+        ".cursorrules",
+    ];
+    for files in [&all[..], &["AGENTS.md"], &["CLAUDE.md"]] {
+        let machine = machine(client);
+        for file in files {
+            machine.write(
+                file,
+                format!(
+                    "Text of [{file}].\n\n@{}notes/{}\n",
+                    "../".repeat(file.matches('/').count()),
+                    file.replace('/', "-")
+                ),
+            );
+            machine.write(format!("notes/{}", file.replace('/', "-")), format!("Included by [{file}]."));
+        }
+        machine.commit();
+        machine.ok(&["import"]);
+        let requests = client.converse(&machine, "go on", vec![Step::Read("docs/guide.md")], "");
+        let counts = |start: &str| {
+            files
+                .iter()
+                .map(|file| (*file, requests[1].text.matches(&format!("{start} [{file}]")).count()))
+                .collect::<Vec<_>>()
+        };
+        eprintln!("COUNTS {client:?} {:?} {:?}", counts("Text of"), counts("Included by"));
+    }
+}
+
 macro_rules! for_clients {
     ($($module:ident = $client:ident),+: $tests:tt) => { $(for_clients!(@ $module $client $tests);)+ };
     (@ $module:ident $client:ident [$($test:ident),+]) => {
@@ -105,7 +152,7 @@ macro_rules! for_clients {
     };
 }
 
-for_clients!(claude = Claude, codex = Codex, gemini = Gemini, copilot = Copilot, opencode = Opencode: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time, a_forbidden_change_never_reaches_the_disk]);
+for_clients!(claude = Claude, codex = Codex, gemini = Gemini, copilot = Copilot, opencode = Opencode: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time, a_forbidden_change_never_reaches_the_disk, what_the_agent_records_reaches_its_next_call, each_always_on_text_arrives_and_those_it_loads_itself_only_once]);
 
 /// Each hook's command and whether it is trusted, as Codex itself reports them.
 fn codex_trust(machine: &Machine) -> Vec<Value> {

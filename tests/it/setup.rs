@@ -198,3 +198,38 @@ fn a_users_own_command_and_comment_beside_ours_survive() {
     );
     assert_eq!(machine.read(&config).trim(), "# mine");
 }
+
+#[test]
+fn every_client_gets_the_server_and_loses_only_that() {
+    let machine = Machine::bare();
+    let theirs = "{\n  \"mcpServers\": { \"other\": { \"command\": \"x\" } }\n}\n";
+    let files = [
+        (".claude.json", theirs),
+        (".codex/config.toml", "[mcp_servers.other]\ncommand = 'x'\n"),
+        (".gemini/settings.json", theirs),
+        (".copilot/mcp-config.json", theirs),
+        (".config/Code/User/mcp.json", "{ \"servers\": {}, }"),
+        (".config/opencode/opencode.jsonc", "{ // other\n \"theme\": \"x\", }"),
+        (".cursor/mcp.json", theirs),
+        (".codeium/windsurf/mcp_config.json", theirs),
+    ]
+    .map(|(name, text)| (machine.write(machine.home.join(name), text), text));
+    machine.ok(&["setup", "--yes", "--client", "claude"]);
+    machine.ok(&["setup", "--yes"]);
+    files.iter().for_each(|(path, _)| has(&machine.read(path), &["state/bin/pathrule\"", "\"mcp\"]"]));
+    assert_eq!(column(&machine.json(&["doctor"])["clients"], "has_mcp_server"), ["true"; 7]);
+    has(&machine.ok(&["setup", "--yes"]), &["already set up"]);
+    // Claude Code writes to this file all the time.
+    machine.write(&files[0].0, machine.read(&files[0].0).replacen('{', "{\"starts\": 2,", 1));
+    machine.ok(&["uninstall", "--yes"]);
+    assert_eq!(
+        parsed(&machine, &files[0].0),
+        json!({ "starts": 2, "mcpServers": { "other": { "command": "x" } } })
+    );
+    files[1..].iter().for_each(|(path, text)| assert_eq!(machine.read(path), *text));
+
+    let taken = machine.write(&files[6].0, theirs.replace("other", "pathrule"));
+    has(&machine.run(&["setup", "--yes"], "").stderr, &["another MCP server has the name"]);
+    machine.ok(&["uninstall", "--yes"]);
+    assert_eq!(machine.read(taken), theirs.replace("other", "pathrule"));
+}

@@ -92,7 +92,7 @@ fn the_commands_themselves_refuse_a_script_that_an_agent_runs() {
         &["rule", "delete", "cents"],
         &["rule", "restore", "heir"],
         &["memory", "add", "T", "-b", "b", "--supersedes", "cents"],
-        &["import"],
+        &["import", "-"],
         &["workspace", "detach"],
         &["uninstall", "--yes"],
     ] {
@@ -100,7 +100,7 @@ fn the_commands_themselves_refuse_a_script_that_an_agent_runs() {
     }
     assert_eq!(
         as_agent(&["rule", "add", "T", "-b", "b", "--strict", "--json"], "").json()["author"],
-        "claude"
+        "claude (agent)"
     );
     has(&machine.agent().write("billing/a", "f64").denial, &["About cents"]);
 }

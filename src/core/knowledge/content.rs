@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Id, Scope};
+use super::id::digest;
+use super::{Check, Id, Origin, Scope, front_matter};
 use crate::core::text::summary;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_TITLE_CHARACTERS: usize = 300;
 const MAX_DESCRIPTION_CHARACTERS: usize = 2000;
-const MAX_SCOPES: usize = 256;
+pub const MAX_SCOPES: usize = 256;
 const MAX_CHECKS: usize = 64;
 /// How much of its body stands in for the description of a skill that has none.
 const IMPLIED_DESCRIPTION_CHARACTERS: usize = 240;
@@ -21,6 +22,7 @@ macro_rules! keyword {
     ($(#[$attribute:meta])* $name:ident { $($(#[$marker:meta])* $variant:ident = $word:literal),+ }) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ::serde::Serialize, ::serde::Deserialize)]
+        #[derive(Hash, ::schemars::JsonSchema)]
         pub enum $name { $($(#[$marker])* #[serde(rename = $word)] $variant),+ }
 
         impl $name {
@@ -79,6 +81,8 @@ pub struct Content {
     pub personal: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub supersedes: Option<Id>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 impl Content {
@@ -95,6 +99,7 @@ impl Content {
             description: None,
             personal: false,
             supersedes: None,
+            origin: None,
         }
     }
 
@@ -138,27 +143,33 @@ impl Content {
 
     /// What a skill is for: its description, else the one in its front matter, else its first line.
     pub fn purpose(&self) -> String {
-        let front_matter = self.body.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-        let (head, body) = front_matter.unwrap_or(("", &self.body));
-        let described = head
-            .lines()
-            .find_map(|line| line.strip_prefix("description:"))
-            .map(|text| text.trim().trim_matches(['"', '\'', '>', '|', '-']));
+        if let Some(description) = &self.description {
+            return description.clone();
+        }
+        let (front, body) = front_matter::split(&self.body).unwrap_or((Default::default(), &self.body));
         // A first step says nothing about when to use the skill.
         let first = body.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-        let implied = described
-            .filter(|text| !text.is_empty())
-            .or(first.filter(|line| line.starts_with(char::is_alphabetic)));
-        self.description
-            .clone()
-            .unwrap_or_else(|| summary(implied.unwrap_or(&self.title), IMPLIED_DESCRIPTION_CHARACTERS))
+        let described = front.text("description");
+        let implied = described.as_deref().or(first.filter(|line| line.starts_with(char::is_alphabetic)));
+        summary(implied.unwrap_or(&self.title), IMPLIED_DESCRIPTION_CHARACTERS)
+    }
+
+    /// The start of an item that replaces this one: it has all of its settings that the kind allows.
+    pub fn successor(&self, id: &Id, kind: Kind) -> Self {
+        let same = (self.kind == kind).then_some(self);
+        Self {
+            kind,
+            checks: same.map(|old| old.checks.clone()).unwrap_or_default(),
+            enforcement: same.and_then(|old| old.enforcement),
+            supersedes: Some(id.clone()),
+            origin: None,
+            ..self.clone()
+        }
     }
 
     /// Equal for equal content. It only narrows a search: callers compare the content itself.
     pub fn fingerprint(&self) -> i64 {
-        let digest =
-            ring::digest::digest(&ring::digest::SHA256, &serde_json::to_vec(self).unwrap_or_default());
-        digest.as_ref()[..8].iter().fold(0, |number, byte| number << 8 | i64::from(*byte))
+        digest(self)[..8].iter().fold(0, |number, byte| number << 8 | i64::from(*byte))
     }
 }
 

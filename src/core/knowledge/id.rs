@@ -22,6 +22,11 @@ impl Id {
         Self(hex::encode(bytes))
     }
 
+    /// The same for equal values, on every machine.
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(hex::encode(&digest(value)[..RANDOM_BYTES]))
+    }
+
     /// Accepts an id that another tool chose, if it is safe to print and to type in a shell.
     pub fn parse(text: &str) -> Result<Self> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/@+".contains(c);
@@ -53,4 +58,10 @@ impl fmt::Display for Id {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }
+}
+
+pub(super) fn digest(value: &impl Serialize) -> Vec<u8> {
+    ring::digest::digest(&ring::digest::SHA256, &serde_json::to_vec(value).unwrap_or_default())
+        .as_ref()
+        .to_vec()
 }

@@ -4,7 +4,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Check, Content, Id, Scope, WorkspacePath};
+use super::{Check, Content, Id, MAX_BODY_BYTES, Scope, WorkspacePath};
+
+/// Room for the largest body with every character escaped.
+pub const MAX_LINE_BYTES: usize = 8 * MAX_BODY_BYTES;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Record {
@@ -17,7 +20,20 @@ pub struct Record {
 /// Reads one line as people and other tools write it: keys and keywords in any letter case, `null`
 /// for a default, one value where a list is expected. Also returns the keys that it ignored.
 pub fn parse(line: &str) -> Result<(Record, Vec<String>)> {
-    let mut fields = Fields::parse(line)?;
+    match serde_json::from_str(line) {
+        Ok(Value::Object(object)) => from_object(object),
+        Ok(_) => bail!("not a JSON object; write one item a line, with no list around them"),
+        Err(error) => {
+            // The parser saw one line, so its own line number would mislead.
+            let cause = error.to_string().replace(" at line 1 column ", " at column ");
+            let hint = if error.is_eof() { "; each item must be whole on one line" } else { "" };
+            bail!("not valid JSON: {cause}{hint}")
+        }
+    }
+}
+
+pub fn from_object(object: Map<String, Value>) -> Result<(Record, Vec<String>)> {
+    let mut fields = Fields::new(object)?;
     let kind = fields.required("kind")?.parse().context("`kind`")?;
     let mut content = Content::new(kind, fields.required("title")?, fields.required("body")?);
     if let Some(paths) = fields.list("paths") {
@@ -34,6 +50,8 @@ pub fn parse(line: &str) -> Result<(Record, Vec<String>)> {
         Some(value) => value.as_bool().context("`personal` must be true or false")?,
     };
     content.supersedes = fields.id("supersedes")?;
+    // Other tools use this key for things of their own.
+    content.origin = fields.take("origin").and_then(|origin| serde_json::from_value(origin).ok());
     let record = Record { id: fields.id("id")?, content: content.validated()? };
     Ok((record, fields.0.into_iter().map(|(key, _)| key).collect()))
 }
@@ -42,7 +60,7 @@ fn scope(value: &Value) -> Result<Scope> {
     Scope::parse(value.as_str().context("each path must be a string")?, &WorkspacePath::root())
 }
 
-fn parse_checks(value: Value) -> Result<Vec<Check>> {
+pub fn parse_checks(value: Value) -> Result<Vec<Check>> {
     let Value::Object(object) = value else {
         bail!(r#"each check must be an object, such as {{"protect":true}}"#)
     };
@@ -54,19 +72,6 @@ fn parse_checks(value: Value) -> Result<Vec<Check>> {
 struct Fields(Map<String, Value>);
 
 impl Fields {
-    fn parse(line: &str) -> Result<Self> {
-        match serde_json::from_str(line) {
-            Ok(Value::Object(object)) => Self::new(object),
-            Ok(_) => bail!("not a JSON object; write one item a line, with no list around them"),
-            Err(error) => {
-                // The parser saw one line, so its own line number would mislead.
-                let cause = error.to_string().replace(" at line 1 column ", " at column ");
-                let hint = if error.is_eof() { "; each item must be whole on one line" } else { "" };
-                bail!("not valid JSON: {cause}{hint}")
-            }
-        }
-    }
-
     fn new(object: Map<String, Value>) -> Result<Self> {
         let mut fields = Map::new();
         for (key, value) in object {

@@ -1,6 +1,6 @@
 //! What one agent has been told since its context last began.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use integer_encoding::{VarInt, VarIntReader};
 
@@ -25,12 +25,20 @@ pub struct Ledger {
     pub introduced: bool,
     /// A subagent is at work whose events look like this agent's own.
     pub delegating: bool,
+    /// What the agent's client has loaded from files by itself. It is not stored.
+    pub preloaded: BTreeSet<VersionNum>,
     marks: BTreeMap<VersionNum, u8>,
 }
 
 impl Ledger {
     pub fn has(&self, version: VersionNum, mark: Mark) -> bool {
-        self.marks.get(&version).is_some_and(|marks| marks & mark as u8 != 0)
+        self.preloaded.contains(&version)
+            || self.marks.get(&version).is_some_and(|marks| marks & mark as u8 != 0)
+    }
+
+    /// The ledger once the context is gone. A client loads its own files again.
+    pub fn forgotten(&self) -> Self {
+        Self { preloaded: self.preloaded.clone(), ..Self::default() }
     }
 
     pub fn mark(&mut self, version: VersionNum, mark: Mark) {
@@ -60,6 +68,7 @@ impl Ledger {
             spent: (head >> 2) as usize,
             delegating: head & 2 != 0,
             introduced: head & 1 != 0,
+            preloaded: BTreeSet::new(),
             marks: marks.collect(),
         }
     }

@@ -1,10 +1,11 @@
 //! Which items an agent gets, in which order and in which words.
 
 pub mod ledger;
+pub mod likeness;
 pub mod postings;
 pub mod prompt;
 pub mod rank;
 pub mod reply;
 pub mod route;
-mod wording;
+pub mod wording;
 pub mod words;

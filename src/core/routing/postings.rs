@@ -8,13 +8,16 @@ use std::collections::HashMap;
 use integer_encoding::VarInt;
 
 use super::words::each_term;
-use crate::core::knowledge::{Content, ItemNum};
+use crate::core::knowledge::{Content, ItemNum, Kind};
 
 /// Keeps a chunk within the 1,000 bytes that SQLite stores without an overflow page.
 pub const CHUNK_POSTINGS: usize = 180;
 /// A word of the title counts as this many words of the body.
 const TITLE_WEIGHT: u8 = 3;
+/// One byte holds whether the term is in the title, the item's kind, and how often the term occurs.
 const IN_TITLE: u8 = 0x80;
+const KIND_SHIFT: u8 = 5;
+const COUNT: u8 = (1 << KIND_SHIFT) - 1;
 /// Lengths are kept in one byte, on a logarithmic scale with this many steps to a doubling.
 const LENGTH_STEPS: f32 = 12.0;
 
@@ -27,17 +30,21 @@ pub struct Posting {
 /// How much a term matters in one item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
-    count_and_title: u8,
+    packed: u8,
     pub length_class: u8,
 }
 
 impl Weight {
     pub fn count(self) -> f32 {
-        f32::from(self.count_and_title & !IN_TITLE)
+        f32::from(self.packed & COUNT)
+    }
+
+    pub fn is_of(self, kind: Kind) -> bool {
+        (self.packed & !IN_TITLE) >> KIND_SHIFT == kind as u8
     }
 
     pub fn in_title(self) -> bool {
-        self.count_and_title & IN_TITLE != 0
+        self.packed & IN_TITLE != 0
     }
 }
 
@@ -57,7 +64,8 @@ pub fn weigh(content: &Content) -> (HashMap<String, Weight>, u32) {
         each_term(text, |term| {
             length += u32::from(count);
             let weight = terms.entry(term.to_owned()).or_default();
-            weight.count_and_title = ((weight.count_and_title & !IN_TITLE) + count).min(!IN_TITLE) | flag;
+            weight.packed =
+                ((weight.packed & COUNT) + count).min(COUNT) | flag | (content.kind as u8) << KIND_SHIFT;
         });
     }
     let length_class = ((length.max(1) as f32).log2() * LENGTH_STEPS).round() as u8;
@@ -72,7 +80,7 @@ pub fn encode(postings: &[Posting]) -> Vec<u8> {
     for Posting { item, weight } in postings {
         let size = (item.0 - previous).encode_var(&mut gap);
         bytes.extend(&gap[..size]);
-        bytes.extend([weight.count_and_title, weight.length_class]);
+        bytes.extend([weight.packed, weight.length_class]);
         previous = item.0;
     }
     bytes
@@ -82,9 +90,9 @@ pub fn decode(chunk: &[u8]) -> impl Iterator<Item = Posting> {
     let (mut rest, mut item) = (chunk.get(1..).unwrap_or_default(), 0u32);
     std::iter::from_fn(move || {
         let (gap, size) = u32::decode_var(rest)?;
-        let (&[count_and_title, length_class], after) = rest[size..].split_first_chunk()?;
+        let (&[packed, length_class], after) = rest[size..].split_first_chunk()?;
         (rest, item) = (after, item.checked_add(gap)?);
-        Some(Posting { item: ItemNum(item), weight: Weight { count_and_title, length_class } })
+        Some(Posting { item: ItemNum(item), weight: Weight { packed, length_class } })
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::postings::{PostingList, length_of_class};
 use super::words::{is_everyday, is_fragment};
-use crate::core::knowledge::ItemNum;
+use crate::core::knowledge::{ItemNum, Kind};
 
 /// BM25's usual constants: how fast repeats of a word stop counting, and how much length does.
 const SATURATION: f32 = 1.5;
@@ -74,24 +74,18 @@ pub struct Ranking {
 }
 
 /// `by_path` has a share, up to 1, for each item that a path in the query reaches. A whole share is
-/// worth as much as the best match by words. With `among`, no other item is a hit.
+/// worth as much as the best match by words. With `kind`, words match no item of another.
 pub fn rank(
     corpus: Corpus,
     terms: &[Term],
     by_path: &HashMap<ItemNum, f32>,
-    among: Option<&[ItemNum]>,
+    kind: Option<Kind>,
     limit: usize,
 ) -> Ranking {
-    let mut scores = word_scores(corpus, terms);
+    let mut scores = word_scores(corpus, terms, kind);
     let best_by_words = scores.iter().copied().fold(0.0, f32::max).max(1.0);
     for (item, share) in by_path {
         *slot(&mut scores, *item) += share * best_by_words;
-    }
-    if let Some(among) = among {
-        let all = std::mem::take(&mut scores);
-        among.iter().for_each(|item| {
-            *slot(&mut scores, *item) = all.get(item.0 as usize).copied().unwrap_or_default()
-        });
     }
     let hits: Vec<Hit> = best(&scores, limit)
         .into_iter()
@@ -106,7 +100,7 @@ pub fn rank(
 }
 
 /// The score of every item, indexed by its number.
-fn word_scores(corpus: Corpus, terms: &[Term]) -> Vec<f32> {
+fn word_scores(corpus: Corpus, terms: &[Term], kind: Option<Kind>) -> Vec<f32> {
     let items = corpus.items as f32;
     let average_length = (corpus.length as f32 / items).max(1.0);
     let damping: [f32; 256] = std::array::from_fn(|class| {
@@ -117,11 +111,13 @@ fn word_scores(corpus: Corpus, terms: &[Term]) -> Vec<f32> {
         let holders = list.items() as f32;
         let rarity = (1.0 + (items - holders + 0.5) / (holders + 0.5)).ln();
         let worth = rarity * (SATURATION + 1.0) * if is_everyday(text) { EVERYDAY_SCORE } else { 1.0 };
-        list.postings().for_each(|posting| {
-            let count = posting.weight.count();
-            *slot(&mut scores, posting.item) +=
-                worth * count / (count + damping[usize::from(posting.weight.length_class)]);
-        });
+        list.postings().filter(|posting| kind.is_none_or(|kind| posting.weight.is_of(kind))).for_each(
+            |posting| {
+                let count = posting.weight.count();
+                *slot(&mut scores, posting.item) +=
+                    worth * count / (count + damping[usize::from(posting.weight.length_class)]);
+            },
+        );
     }
     scores
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Mark};
 use super::route::Heading;
-use super::wording;
+use super::wording::{self, Lookup};
 use crate::core::knowledge::{Content, Kind, VersionNum};
 
 /// Clients cut hook output at 10,000 bytes. The rest is room for their JSON around the text.
@@ -65,8 +65,7 @@ pub struct Reply {
 
 pub struct Composer<'a> {
     pub occasion: Occasion<'a>,
-    /// How the agent can run Pathrule in its shell.
-    pub program: &'a str,
+    pub lookup: Lookup<'a>,
     pub ledger: &'a mut Ledger,
     /// What the checks have to say, which goes before all else.
     pub verdict: &'a str,
@@ -82,7 +81,7 @@ impl Composer<'_> {
         let candidates = &candidates[..candidates.len().min(MAX_CANDIDATES)];
         let verdict = beginning(self.verdict, VERDICT_BYTES);
         let opening = format!("{verdict}{}{}", if verdict.is_empty() { "" } else { "\n" }, self.opening());
-        let closing = cost(&wording::names_start(self.program)) + cost(&wording::more_unnamed(self.program));
+        let closing = cost(&wording::names_start(self.lookup)) + cost(&wording::more_unnamed(self.lookup));
         let whole_room = REPLY_BYTES.saturating_sub(cost(&opening) + closing);
         let mut names: Vec<String> = candidates.iter().map(|heading| self.name_to_send(heading)).collect();
         // The cost of the names still to be listed: of all, and of the urgent rules among them.
@@ -138,7 +137,7 @@ impl Composer<'_> {
     fn opening(&self) -> String {
         match self.occasion {
             Occasion::Start if self.ledger.introduced => wording::for_paths(&["the whole workspace"]),
-            Occasion::Start => wording::introduction(self.program),
+            Occasion::Start => wording::introduction(self.lookup),
             Occasion::Prompt => wording::for_prompt(),
             Occasion::Touch(paths) => wording::for_paths(paths),
             Occasion::HeldWrite(paths) => wording::for_held_write(paths),
@@ -163,14 +162,14 @@ impl Composer<'_> {
 
     fn block(&self, heading: &Heading, content: &Content, whole_room: usize) -> (Form, String) {
         let (form, text) = match self.only_describes(heading) {
-            true => (Form::Description, wording::description(&heading.id, content, self.program)),
+            true => (Form::Description, wording::description(&heading.id, content, self.lookup)),
             false => (Form::Full, wording::whole(&heading.id, content)),
         };
         // Beside a verdict there is less room than usual, and an item can wait for a whole reply.
         if cost(&text) <= whole_room || !self.verdict.is_empty() {
             return (form, text);
         }
-        let end = wording::excerpt_end(&heading.id, self.program);
+        let end = wording::excerpt_end(&heading.id, self.lookup);
         let start = beginning(&text, EXCERPT_BYTES.min(whole_room).saturating_sub(cost(&end)));
         (Form::Excerpt, format!("{start}{end}"))
     }
@@ -179,13 +178,13 @@ impl Composer<'_> {
         let (mut list, mut closing) = (String::new(), String::new());
         for (name, form) in names.iter().zip(forms).filter(|(name, _)| !name.is_empty()) {
             let Some(left) = room.checked_sub(cost(name)) else {
-                closing = wording::more_unnamed(self.program);
+                closing = wording::more_unnamed(self.lookup);
                 break;
             };
             (room, *form) = (left, Some(Form::Title));
             list += name;
         }
-        if list.is_empty() { closing } else { wording::names_start(self.program) + &list + &closing }
+        if list.is_empty() { closing } else { wording::names_start(self.lookup) + &list + &closing }
     }
 
     fn note(self, candidates: &[&Heading], forms: &[Option<Form>], bytes: usize) {

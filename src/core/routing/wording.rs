@@ -3,18 +3,50 @@
 use std::fmt::Write;
 
 use super::route::Heading;
-use crate::core::knowledge::{Check, Content, Id, Priority, Scope};
+use crate::core::knowledge::{Check, Content, Id, Kind, Priority, Scope};
 use crate::core::text::summary;
 
 const SHOWN_SCOPES: usize = 6;
 const SHOWN_CHECKS: usize = 6;
 const SHOWN_PATHS: usize = 3;
 
-pub fn introduction(program: &str) -> String {
+/// How the agent can look things up.
+#[derive(Clone, Copy)]
+pub enum Lookup<'a> {
+    /// With this command.
+    Shell(&'a str),
+    Tools,
+}
+
+impl Lookup<'_> {
+    fn search(self) -> String {
+        self.either("search WORDS", "pathrule_search")
+    }
+
+    fn explain(self) -> String {
+        self.either("explain PATH", "pathrule_list")
+    }
+
+    fn show(self, id: &str) -> String {
+        self.either(&format!("show {id}"), "pathrule_read")
+    }
+
+    fn either(self, arguments: &str, tool: &str) -> String {
+        match self {
+            Self::Shell(program) => format!("`{program} {arguments}`"),
+            Self::Tools => format!("`{tool}`"),
+        }
+    }
+}
+
+pub fn introduction(lookup: Lookup) -> String {
     format!(
         "Pathrule holds this project's rules, memories (facts) and skills (procedures), attached to paths. \
          Those that apply arrive by themselves as you work. Follow the rules.\n\
-         To look something up: `{program} search WORDS`, `{program} explain PATH`, `{program} show ID`.\n"
+         To look something up: {}, {}, {}.\n",
+        lookup.search(),
+        lookup.explain(),
+        lookup.show("ID")
     )
 }
 
@@ -52,24 +84,24 @@ fn checked(check: &Check) -> String {
     }
 }
 
-pub fn description(id: &Id, content: &Content, program: &str) -> String {
-    format!("{}{}\nFor the steps: `{program} show {id}`\n", head(id, content), content.purpose())
+pub fn description(id: &Id, content: &Content, lookup: Lookup) -> String {
+    format!("{}{}\nFor the steps: {}\n", head(id, content), content.purpose(), lookup.show(id.as_str()))
 }
 
-pub fn excerpt_end(id: &Id, program: &str) -> String {
-    format!("\n[Excerpt. For the rest: `{program} show {id}`]\n")
+pub fn excerpt_end(id: &Id, lookup: Lookup) -> String {
+    format!("\n[Excerpt. For the rest: {}]\n", lookup.show(id.as_str()))
 }
 
-pub fn names_start(program: &str) -> String {
-    format!("\nAlso relevant, by title only. To read one: `{program} show ID`\n")
+pub fn names_start(lookup: Lookup) -> String {
+    format!("\nAlso relevant, by title only. To read one: {}\n", lookup.show("ID"))
 }
 
 pub fn name(heading: &Heading) -> String {
     format!("- {} ({} {})\n", heading.title, heading.standing.kind, heading.id)
 }
 
-pub fn more_unnamed(program: &str) -> String {
-    format!("More apply than fit here. To list them: `{program} explain PATH`\n")
+pub fn more_unnamed(lookup: Lookup) -> String {
+    format!("More apply than fit here. To list them: {}\n", lookup.explain())
 }
 
 fn head(id: &Id, content: &Content) -> String {
@@ -87,6 +119,12 @@ fn head(id: &Id, content: &Content) -> String {
     }
     if let Some(old) = &content.supersedes {
         let _ = write!(head, "; replaces {old}");
+    }
+    // A skill's steps name files beside it.
+    if let Some(file) =
+        content.origin.iter().flat_map(|origin| &origin.files).next().filter(|_| content.kind == Kind::Skill)
+    {
+        let _ = write!(head, "; from {}", summary(&file.path, 200));
     }
     if content.personal {
         head.push_str("; personal, so the team's rules win where they differ");

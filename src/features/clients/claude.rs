@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::event::{folder, id};
 use super::hooks_file::{HooksFile, Layout, TIMEOUT_SECONDS};
-use super::{Advice, Client, Event, Fields, Happening, Output, Response, tools};
+use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
 
@@ -87,6 +87,17 @@ impl Client for Claude {
         }
         let handler = handler(edits, self.name());
         file.set(edits, EVENTS, |_| handler.clone())
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        let (path, entry) =
+            (configured_folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"), servers_file::entry(edits));
+        servers_file::set(edits, &path, "mcpServers", entry)
+    }
+
+    fn loads(&self, file: &Instructions) -> bool {
+        file.is(&["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"])
+            || file.is_always_on_in(".claude/rules/", ".md")
     }
 }
 

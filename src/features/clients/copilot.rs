@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::claude::{self, Claude};
 use super::event::id;
-use super::{Client, Event, Fields, Happening, Output, Response};
+use super::{Client, Event, Fields, Happening, Instructions, Output, Response, servers_file};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
 
@@ -94,6 +94,23 @@ impl Client for Copilot {
         };
         let hooks: Map<String, Value> = claude::EVENTS.iter().map(handler).collect();
         edits.own_file(&self.hook_file()?, format!("{:#}\n", json!({ "version": 1, "hooks": hooks })))
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        let (mut for_cli, mut for_editor) = (servers_file::entry(edits), servers_file::entry(edits));
+        (for_cli["type"], for_cli["tools"], for_editor["type"]) =
+            ("local".into(), json!(["*"]), "stdio".into());
+        servers_file::set(edits, &self.folder()?.join("mcp-config.json"), "mcpServers", for_cli)?;
+        let profile = directories::BaseDirs::new().map(|folders| folders.config_dir().join("Code/User"));
+        let profile = profile.filter(|profile| profile.is_dir());
+        profile.map_or(Ok(()), |profile| {
+            servers_file::set(edits, &profile.join("mcp.json"), "servers", for_editor)
+        })
+    }
+
+    /// The CLI loads more, but VS Code, which shares its name here, does not.
+    fn loads(&self, file: &Instructions) -> bool {
+        file.is(&["AGENTS.md", ".github/copilot-instructions.md"]) && !file.is_included
     }
 }
 

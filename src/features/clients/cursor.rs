@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::event::{folder, id};
 use super::hooks_file::{HooksFile, Layout, TIMEOUT_SECONDS};
-use super::{Advice, Client, Event, Fields, Happening, Output, Response, tools};
+use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::user_folder;
 use crate::features::setup::Edits;
 
@@ -96,5 +96,14 @@ impl Client for Cursor {
             EVENTS,
             |event| json!({ "command": format!("{command} {event}"), "timeout": TIMEOUT_SECONDS }),
         )
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        servers_file::set(edits, &self.folder()?.join("mcp.json"), "mcpServers", servers_file::entry(edits))
+    }
+
+    fn loads(&self, file: &Instructions) -> bool {
+        (file.is(&["AGENTS.md", ".cursorrules"]) || file.is_always_on_in(".cursor/rules/", ".mdc"))
+            && !file.is_included
     }
 }

@@ -7,7 +7,9 @@ use serde_json::json;
 
 use super::event::{folder, id};
 use super::hooks_file::{HooksFile, Layout, TIMEOUT_SECONDS};
-use super::{Advice, Client, Event, Fields, Happening, Output, Response, claude, tools};
+use super::{
+    Advice, Client, Event, Fields, Happening, Instructions, Output, Response, claude, servers_file, tools,
+};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
 
@@ -97,5 +99,13 @@ impl Client for Gemini {
         let mut handler = claude::handler(edits, self.name());
         handler["timeout"] = (TIMEOUT_SECONDS * 1000).into();
         file.set(edits, EVENTS, |_| handler.clone())
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        servers_file::set(edits, &self.hook_file()?, "mcpServers", servers_file::entry(edits))
+    }
+
+    fn loads(&self, file: &Instructions) -> bool {
+        file.is(&["GEMINI.md"])
     }
 }

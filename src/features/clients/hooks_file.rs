@@ -2,30 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
+use super::settings::{self, SYNTAX, input};
 use crate::features::home::HOOK;
 use crate::features::setup::{Edits, Source};
 
 /// Well above the hook's own deadline, which is the one that should apply.
 pub const TIMEOUT_SECONDS: u32 = 10;
-
-/// Plain JSON, as the clients read it, and comments, which are the user's to keep.
-const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_loose_object_property_names: false,
-    allow_trailing_commas: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -71,8 +58,7 @@ pub struct HooksFile {
 impl HooksFile {
     pub fn open(edits: &Edits, path: PathBuf, layout: Layout) -> Result<Self> {
         let source = edits.read(&path)?;
-        let root = CstRootNode::parse(&source.text, &SYNTAX)
-            .map_err(|error| anyhow!("{} is not valid JSON: {error}", path.display()))?;
+        let root = settings::parse(&path, &source)?;
         Ok(Self { path, source, root, layout })
     }
 
@@ -126,12 +112,7 @@ impl HooksFile {
     /// Removes our handlers, but for one under each event that `wanted` has one for, and returns
     /// those events. A container that this empties goes too, unless the file had it before `setup`.
     fn prune(&self, wanted: impl Fn(&str) -> Option<Value>) -> Vec<String> {
-        let original = self
-            .source
-            .original
-            .as_deref()
-            .and_then(|text| CstRootNode::parse(text.trim_start_matches('\u{feff}'), &SYNTAX).ok());
-        let original = original.and_then(|root| root.to_serde_value()).unwrap_or_default();
+        let original = settings::original(&self.source);
         let property = self.root.object_value().and_then(|top| top.get("hooks"));
         let Some((hooks, property)) =
             property.as_ref().and_then(|property| property.object_value()).zip(property)
@@ -206,19 +187,6 @@ fn keep_one(handlers: &CstArray, keep: &mut Option<Value>) {
             Some(wanted) if wanted == value => {}
             Some(wanted) => drop(handler.replace_with(input(&wanted))),
             None => handler.remove(),
-        }
-    }
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(value) => CstInputValue::Bool(*value),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(values) => CstInputValue::Array(values.iter().map(input).collect()),
-        Value::Object(object) => {
-            CstInputValue::Object(object.iter().map(|(key, value)| (key.clone(), input(value))).collect())
         }
     }
 }

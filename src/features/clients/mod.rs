@@ -10,6 +10,8 @@ mod gemini;
 mod hooks_file;
 mod json;
 mod opencode;
+mod servers_file;
+mod settings;
 mod tools;
 mod windsurf;
 
@@ -21,6 +23,7 @@ pub use event::{Advice, Event, Happening, Output, Response};
 pub use json::Fields;
 
 use super::setup::Edits;
+use crate::core::instructions::Reach;
 
 pub const CLIENTS: [&dyn Client; 7] = [
     &claude::Claude,
@@ -48,8 +51,12 @@ pub trait Client: Sync {
     /// The answer to the event of this name.
     fn reply(&self, name: &str, response: &Response) -> Output;
 
-    /// Plans to add our entries, or to remove them, as `edits` says.
+    /// Plans to add our hooks, or to remove them, as `edits` says.
     fn configure(&self, edits: &mut Edits) -> Result<()>;
+    /// The same for our MCP server.
+    fn configure_server(&self, edits: &mut Edits) -> Result<()>;
+    /// Whether it puts this text into every conversation by itself. In doubt, it does not.
+    fn loads(&self, file: &Instructions) -> bool;
 
     fn files(&self) -> Result<Vec<PathBuf>> {
         let folder = self.folder()?;
@@ -59,6 +66,36 @@ pub trait Client: Sync {
     fn hook_file(&self) -> Result<PathBuf> {
         Ok(self.files()?.swap_remove(0))
     }
+}
+
+/// An instruction file that is about the whole workspace, or a file that one includes.
+pub struct Instructions<'a> {
+    /// From the workspace's root: the including file, if there is one.
+    pub name: &'a str,
+    pub reach: &'a Reach,
+    pub is_included: bool,
+    pub bytes: usize,
+    /// Whether the workspace has a file.
+    pub has: &'a dyn Fn(&str) -> bool,
+}
+
+impl Instructions<'_> {
+    fn is(&self, names: &[&str]) -> bool {
+        names.contains(&self.name)
+    }
+
+    fn is_always_on_in(&self, folder: &str, ending: &str) -> bool {
+        self.reach.is_unconditional && self.name.starts_with(folder) && self.name.ends_with(ending)
+    }
+}
+
+/// The client that gives this name to an MCP server.
+pub fn of_mcp_name(name: &str) -> Option<&'static dyn Client> {
+    let name = name.to_lowercase();
+    // Claude's desktop and web apps are not Claude Code.
+    CLIENTS
+        .into_iter()
+        .find(|client| name.contains(if client.name() == "claude" { "claude-code" } else { client.name() }))
 }
 
 pub fn named(name: &str) -> Option<&'static dyn Client> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::event::{folder, id};
-use super::{Advice, Client, Event, Fields, Happening, Output, Response, tools};
+use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
 
@@ -72,5 +72,17 @@ impl Client for Opencode {
         let plugin =
             PLUGIN.replacen("\"pathrule-hook\"", &json!(edits.hook().to_string_lossy()).to_string(), 1);
         edits.own_file(&self.hook_file()?, plugin)
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        let files = [self.folder()?.join("opencode.jsonc"), self.folder()?.join("opencode.json")];
+        let entry = json!({ "type": "local", "command": [edits.program().to_string_lossy(), "mcp"] });
+        // Each file may hold an entry of ours, but one is enough.
+        let used = if edits.installs() { &files[usize::from(!files[0].exists())..][..1] } else { &files };
+        used.iter().try_for_each(|file| servers_file::set(edits, file, "mcp", entry.clone()))
+    }
+
+    fn loads(&self, file: &Instructions) -> bool {
+        file.is(&[if (file.has)("AGENTS.md") { "AGENTS.md" } else { "CLAUDE.md" }]) && !file.is_included
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::event::{folder, id};
 use super::hooks_file::{HooksFile, Layout};
-use super::{Advice, Client, Event, Fields, Happening, Output, Response, tools};
+use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::user_folder;
 use crate::features::setup::Edits;
 
@@ -70,5 +70,23 @@ impl Client for Windsurf {
         let file = HooksFile::open(edits, self.hook_file()?, Layout::Flat { version: None })?;
         let handler = json!({ "command": edits.command(self.name()), "show_output": true });
         file.set(edits, EVENTS, |_| handler.clone())
+    }
+
+    fn configure_server(&self, edits: &mut Edits) -> Result<()> {
+        // Since its change of name it is reported to read the second.
+        let renamed = Some(user_folder()?.join(".config/devin")).filter(|folder| folder.is_dir());
+        [self.folder()?].into_iter().chain(renamed).try_for_each(|folder| {
+            servers_file::set(
+                edits,
+                &folder.join("mcp_config.json"),
+                "mcpServers",
+                servers_file::entry(edits),
+            )
+        })
+    }
+
+    fn loads(&self, file: &Instructions) -> bool {
+        (file.is(&["AGENTS.md", ".windsurfrules"]) || file.is_always_on_in(".windsurf/rules/", ".md"))
+            && !file.is_included
     }
 }

@@ -7,9 +7,9 @@ use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
 use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Tier};
+use crate::core::routing::wording::Lookup;
 use crate::features::call::{Call, Touched};
 use crate::features::guard::Verdict;
-use crate::features::home::Home;
 use crate::features::project::Place;
 use crate::features::reach::{self, Reached};
 use crate::features::relevance;
@@ -22,7 +22,7 @@ pub type Sent = Vec<(WorkspaceNum, Group)>;
 /// Each method returns the text for the model, if there is any, and notes it in `ledger` and `sent`.
 pub struct Selector<'a> {
     pub store: &'a Store,
-    pub home: &'a Home,
+    pub lookup: Lookup<'a>,
     pub ledger: &'a mut Ledger,
     pub sent: &'a mut Sent,
 }
@@ -70,6 +70,19 @@ impl Selector<'_> {
             scope: found.scope.as_deref(),
         });
         self.compose(Occasion::Prompt, "", candidates.collect())
+    }
+
+    pub fn path(self, workspace: WorkspaceNum, path: &WorkspacePath) -> Result<Option<String>> {
+        let (on_disk, access) = (Default::default(), &Access::Read);
+        let routes = self.unseen(&[Touched { workspace, path: path.clone(), on_disk, access, index: 0 }])?;
+        let candidates = routes.iter().map(|Reached { route, .. }| Candidate {
+            heading: &route.heading,
+            workspace,
+            moment: Moment::Asked,
+            path: Some(path.as_str()),
+            scope: Some(route.filing.scope()),
+        });
+        self.compose(Occasion::Touch(&[path.as_str()]), "", candidates.collect())
     }
 
     /// Also says whether the call is held. A denial reaches the model even where context does not.
@@ -163,7 +176,7 @@ impl Selector<'_> {
             return Ok(None);
         }
         let headings: Vec<&Heading> = candidates.iter().map(|candidate| candidate.heading).collect();
-        let composer = Composer { occasion, program: &self.home.command(), ledger: self.ledger, verdict };
+        let composer = Composer { occasion, lookup: self.lookup, ledger: self.ledger, verdict };
         let reply = composer.compose(&headings, |version| self.store.content(version))?;
 
         for (candidate, form) in candidates.iter().zip(reply.forms) {

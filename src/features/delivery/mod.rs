@@ -7,6 +7,7 @@
 
 mod knowledge;
 mod plan;
+mod preloaded;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -16,7 +17,12 @@ use jiff::Timestamp;
 
 use super::clients::{Event, Happening, Response};
 use super::home::Home;
+use super::project::Project;
+use crate::core::knowledge::WorkspacePath;
+use crate::core::routing::ledger::Ledger;
+use crate::core::routing::wording::Lookup;
 use crate::store::{Store, activity, is_busy};
+use knowledge::{Selector, Sent};
 use plan::{Plan, Planner};
 
 pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Result<Response> {
@@ -26,7 +32,8 @@ pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Res
     let is_marked = home.marker(&marker).exists();
     let forgets =
         is_marked || matches!(event.happening, Happening::Forgot | Happening::Started { fresh: true });
-    let planner = Planner { store, home, event, forgets, can_record: event.session.is_some() };
+    let program = &home.command();
+    let planner = Planner { store, home, program, event, forgets, can_record: event.session.is_some() };
 
     let (stamp, mut plan) = store.reading(|| Ok((store.stamp()?, planner.plan()?)))?;
     if planner.can_record && plan.has_records() {
@@ -66,14 +73,48 @@ fn record(store: &Store, event: &Event, plan: &mut Plan, now: Timestamp) -> Resu
     if let Some(debts) = &plan.debts {
         store.save_debts(session, debts, now)?;
     }
+    record_sent(
+        store,
+        (event.client, session, plan.subagent.as_deref()),
+        std::mem::take(&mut plan.sent),
+        now,
+    )?;
+    if matches!(event.happening, Happening::Started { .. }) { store.prune_by_age(now) } else { Ok(()) }
+}
+
+/// `agent` is the client, the session and the subagent.
+fn record_sent(store: &Store, agent: (&str, &str, Option<&str>), sent: Sent, now: Timestamp) -> Result<()> {
     let mut by_workspace = BTreeMap::<_, Vec<activity::Group>>::new();
-    for (workspace, group) in plan.sent.drain(..) {
+    for (workspace, group) in sent {
         by_workspace.entry(workspace).or_default().push(group);
     }
     for (workspace, groups) in by_workspace {
         let (client, session, subagent) =
-            (event.client.to_owned(), session.to_owned(), plan.subagent.clone());
-        store.record(workspace, &activity::Event { client, session, subagent, groups }, now)?;
+            (agent.0.to_owned(), agent.1.to_owned(), agent.2.map(str::to_owned));
+        store.record(workspace, &activity::Event { client, session, subagent, groups, note: None }, now)?;
     }
-    if matches!(event.happening, Happening::Started { .. }) { store.prune_by_age(now) } else { Ok(()) }
+    Ok(())
+}
+
+/// For an agent that asks: what a hook would send for this intent and then for this path. Its
+/// conversation is not known, so nothing is left out as seen.
+pub fn on_request(
+    project: &Project,
+    (client, session): (&str, &str),
+    intent: &str,
+    path: &WorkspacePath,
+    now: Timestamp,
+) -> Result<String> {
+    let (Project { store, place }, mut sent, mut ledger) = (project, Sent::new(), Ledger::default());
+    let text = store.reading(|| {
+        ledger.preloaded = preloaded::versions(store, place, client)?;
+        let for_intent = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
+            .prompt(place, intent)?;
+        let for_path = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
+            .path(place.workspace.num, path)?;
+        Ok(for_path.into_iter().chain(for_intent).collect::<Vec<_>>().join("\n"))
+    })?;
+    // The answer stands even if the store is locked or read-only.
+    let _ = store.writing_lightly(|| record_sent(store, (client, session, None), sent, now));
+    Ok(text)
 }

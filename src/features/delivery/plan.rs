@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::knowledge::{Selector, Sent};
+use super::preloaded;
 use crate::core::action::Action;
 use crate::core::guard::debts::Debt;
 use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::reply::Form;
+use crate::core::routing::wording::Lookup;
 use crate::features::call::Call;
 use crate::features::clients::{Advice, Event, Happening, Response};
 use crate::features::guard::{Guard, Verdict};
@@ -48,6 +50,8 @@ impl Plan {
 pub struct Planner<'a> {
     pub store: &'a Store,
     pub home: &'a Home,
+    /// How the agent can run Pathrule in its shell.
+    pub program: &'a str,
     pub event: &'a Event,
     /// Whether the agent's context is gone.
     pub forgets: bool,
@@ -65,22 +69,28 @@ impl Planner<'_> {
             (agent, plan.subagent) = (unnamed.clone(), Some(UNNAMED_SUBAGENT.to_owned()));
             known = self.store.ledger(agent.as_deref().unwrap_or_default())?;
         }
-        let mut ledger = if self.forgets { Ledger::default() } else { known.clone() };
+        let workspaces = self.store.workspaces()?;
+        let place = Place::of(&workspaces, folder);
+        if let Some(place) = &place {
+            known.preloaded = preloaded::versions(self.store, place, self.event.client)?;
+        }
+        let mut ledger = if self.forgets { known.forgotten() } else { known.clone() };
         ledger.delegating = matches!(happening, Happening::Delegating);
 
-        let workspaces = self.store.workspaces()?;
-        let place = || Place::of(&workspaces, folder);
-        let selector =
-            Selector { store: self.store, home: self.home, ledger: &mut ledger, sent: &mut plan.sent };
+        let selector = Selector {
+            store: self.store,
+            lookup: Lookup::Shell(self.program),
+            ledger: &mut ledger,
+            sent: &mut plan.sent,
+        };
         match happening {
             Happening::Forgot | Happening::Returned => {}
             Happening::Delegating => plan.ledgers.extend(unnamed.map(|agent| (agent, Ledger::default()))),
             Happening::Started { .. } => {
-                plan.response.context =
-                    place().map_or(Ok(None), |place| selector.start(place.workspace.num))?
+                plan.response.context = place.map_or(Ok(None), |place| selector.start(place.workspace.num))?
             }
             Happening::Prompted(text) => {
-                plan.response.context = place().map_or(Ok(None), |place| selector.prompt(&place, text))?
+                plan.response.context = place.map_or(Ok(None), |place| selector.prompt(&place, text))?
             }
             Happening::Calling(action, advice) => {
                 self.call(&workspaces, action, Some(*advice), &mut ledger, &mut plan)?
@@ -128,7 +138,8 @@ impl Planner<'_> {
             ledger.mark(rule.version, Mark::Given);
         }
 
-        let selector = Selector { store: self.store, home: self.home, ledger, sent: &mut plan.sent };
+        let selector =
+            Selector { store: self.store, lookup: Lookup::Shell(self.program), ledger, sent: &mut plan.sent };
         let (text, is_held) =
             selector.call(&call, &verdict, before.is_some() && self.can_record, reaches_model)?;
         if verdict.is_denied || !is_held {

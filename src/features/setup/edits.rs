@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::receipts::Receipts;
 use crate::features::disk::resolve;
-use crate::features::home::{HOOK, quoted};
+use crate::features::home::{HOOK, PROGRAM, quoted};
 use crate::platform;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -60,6 +60,10 @@ impl<'a> Edits<'a> {
         &self.hook
     }
 
+    pub fn program(&self) -> PathBuf {
+        self.hook.with_file_name(PROGRAM)
+    }
+
     /// A shell command that runs the hook, with `rest` after it.
     pub fn command(&self, rest: &str) -> String {
         format!("{} {rest}", quoted(&self.hook))
@@ -69,9 +73,16 @@ impl<'a> Edits<'a> {
         (self.edits, self.warnings)
     }
 
+    /// The file with the changes that are planned so far.
     pub fn read(&self, path: &Path) -> Result<Source> {
-        let bytes = read(path)?;
-        let text = bytes.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK).to_owned();
+        let planned = self.edits.iter().find(|edit| edit.path == path);
+        let bytes = planned.map_or_else(|| read(path), |edit| Ok(edit.before.clone()))?;
+        let text = planned
+            .map_or(&bytes, |edit| &edit.after)
+            .as_deref()
+            .unwrap_or_default()
+            .trim_start_matches(BYTE_ORDER_MARK)
+            .to_owned();
         let original = self.receipts.of(path).and_then(|receipt| receipt.original.clone());
         Ok(Source { path: path.to_owned(), bytes, text, original })
     }
@@ -88,12 +99,10 @@ impl<'a> Edits<'a> {
             Some(receipt) if is_empty && receipt.original.is_none() => None,
             _ => Some(if source.has_byte_order_mark() { BYTE_ORDER_MARK.to_owned() + &text } else { text }),
         };
-        self.edits.push(Edit {
-            path: source.path.clone(),
-            before: source.bytes.clone(),
-            after,
-            summary: summary.to_owned(),
-        });
+        let earlier =
+            self.edits.extract_if(.., |edit| edit.path == source.path).map(|edit| edit.summary + "; ");
+        let summary = earlier.collect::<String>() + summary;
+        self.edits.push(Edit { path: source.path.clone(), before: source.bytes.clone(), after, summary });
     }
 
     /// Plans a file that is Pathrule's alone.

@@ -1,4 +1,4 @@
-//! Installs the hook in the clients' user-level configuration, and takes it out again.
+//! Installs the hook and the MCP server in the clients' user-level configuration, and takes them out.
 //!
 //! Both make a whole plan before they change a file, so the user agrees to exactly what happens.
 
@@ -41,6 +41,7 @@ pub fn detected_clients() -> Vec<&'static dyn Client> {
 /// How a client's files compare with what `setup` would leave.
 pub struct State {
     pub registered: bool,
+    pub has_server: bool,
     /// `None` for a client that needs no trust.
     pub trusted: Option<bool>,
     /// What keeps the hook from running, and that `setup` cannot mend.
@@ -58,16 +59,23 @@ impl State {
 
 pub fn state(home: &Home, client: &'static dyn Client) -> State {
     let examine = || {
-        let (plan, files) = (configure(home, client, &Receipts::load(home)?, false)?, client.files()?);
-        let mut current = files.iter().map(|file| plan.edits.iter().all(|edit| edit.path != *file));
+        let (receipts, files) = (Receipts::load(home)?, client.files()?);
+        let [mut hooks, mut server] = [(); 2].map(|()| Edits::new(&receipts, home.installed(HOOK), false));
+        client.configure(&mut hooks)?;
+        let has_server = client.configure_server(&mut server).is_ok()
+            && matches!(server.finish(), (edits, warnings) if edits.is_empty() && warnings.is_empty());
+        let (edits, obstacles) = hooks.finish();
+        let mut current = files.iter().map(|file| edits.iter().all(|edit| edit.path != *file));
         anyhow::Ok(State {
             registered: current.next() == Some(true),
+            has_server,
             trusted: current.next(),
-            obstacles: plan.warnings,
+            obstacles,
         })
     };
     examine().unwrap_or_else(|error| State {
         registered: false,
+        has_server: false,
         trusted: None,
         obstacles: vec![format!("{error:#}")],
     })
@@ -149,7 +157,10 @@ fn configure(
     removing: bool,
 ) -> Result<ClientPlan> {
     let mut edits = Edits::new(receipts, home.installed(HOOK), removing);
-    client.configure(&mut edits).with_context(|| format!("cannot use the settings of {}", client.title()))?;
+    client
+        .configure(&mut edits)
+        .and_then(|()| client.configure_server(&mut edits))
+        .with_context(|| format!("cannot use the settings of {}", client.title()))?;
     let (edits, warnings) = edits.finish();
     Ok(ClientPlan { client, edits, warnings })
 }

@@ -6,6 +6,7 @@ use super::output::{DIM, ID, PLAIN};
 use super::table::Table;
 use super::{Context, view};
 use crate::core::knowledge::Id;
+use crate::core::routing::reply::Form;
 use crate::features::trail::{self, Filter};
 
 /// Some clients start an id with the time, so its end is what tells two apart.
@@ -64,7 +65,7 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
             id,
             if is_narrow { "" } else { version },
             title,
-            entry.form.as_str(),
+            entry.form.map_or("", Form::as_str),
             &entry.why,
         ]);
     }

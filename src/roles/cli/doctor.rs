@@ -18,6 +18,7 @@ pub fn run(context: &mut Context) -> Result<()> {
         ("CLIENT", BOLD),
         ("INSTALLED", PLAIN),
         ("REGISTERED", PLAIN),
+        ("MCP", PLAIN),
         ("TRUSTED", PLAIN),
         ("LAST CALLED", DIM),
     ]);
@@ -27,6 +28,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             client.name,
             word(client.installed),
             word(client.registered),
+            word(client.has_mcp_server),
             client.trusted.map_or("not needed", word),
             &last_called,
         ]);

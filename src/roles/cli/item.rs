@@ -6,7 +6,8 @@ use clap::Subcommand;
 use super::write::{self, AddArgs, EditArgs, KindFields};
 use super::{Context, history, list, show, view};
 use crate::core::knowledge::{Kind, Status, TRASH_DAYS};
-use crate::features::authoring::{self, Saved};
+use crate::features::authoring::{self, Editor, Saved};
+use crate::store::Author;
 
 #[derive(Subcommand)]
 pub enum Command<Fields: KindFields> {
@@ -59,9 +60,8 @@ pub fn run<Fields: KindFields>(context: &mut Context, kind: Kind, command: Comma
 fn delete(context: &mut Context, kind: Kind, ids: &[String]) -> Result<()> {
     let (project, author) = (context.project()?, context.author());
     let items = ids.iter().map(|id| project.find(id, Some(kind))).collect::<Result<Vec<_>>>()?;
-    let deleted = project.store.writing(|| {
-        items.iter().map(|item| authoring::delete(&project, &author, item)).collect::<Result<Vec<_>>>()
-    })?;
+    let editor = Editor::new(&project, &author);
+    let deleted = items.iter().map(|item| editor.delete(item, |_| Ok(()))).collect::<Result<Vec<_>>>()?;
     if context.out.json {
         return context.out.value(&view::Listing {
             items: deleted.iter().map(|saved| view::item(&saved.item, ())).collect(),
@@ -91,7 +91,10 @@ fn restore(context: &mut Context, kind: Kind, id: &str, version: Option<&str>) -
     let project = context.project()?;
     let item = project.find(id, Some(kind))?;
     let version = version.map(|typed| authoring::version(&project, &item, typed)).transpose()?;
-    let saved = authoring::restore(&project, &context.author(), &item, version.as_ref())?;
+    // Whatever the item once held was let in then.
+    let author = Author { allows_secrets: true, ..context.author() };
+    let saved =
+        Editor::new(&project, &author).restore(&item, version.as_ref().map(|version| &version.content))?;
     write::report(context, &saved, "Restored", "Nothing to restore in")?;
     if !saved.changed && version.is_none() {
         context.out.note("it is not deleted; to go back to an earlier version, add --version");

@@ -5,7 +5,9 @@ mod body;
 mod check;
 mod doctor;
 mod explain;
+mod export;
 mod history;
+mod import;
 mod item;
 mod list;
 mod output;
@@ -15,8 +17,8 @@ mod search;
 mod setup;
 mod show;
 mod status;
+mod suggestions;
 mod table;
-mod transfer;
 mod tree;
 mod view;
 mod workspace;
@@ -53,8 +55,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Attach this repository, and install the hook in your coding agents
-    Setup(setup::Args),
+    /// Attach this repository, and add the hook and the MCP server to your coding agents
+    Setup(setup::SetupArgs),
     /// Attach this repository, without touching any coding agent
     Init,
     /// Write and manage rules: constraints that agents must follow
@@ -85,20 +87,31 @@ enum Command {
     Status,
     /// Find out why the hook does not run, and how to mend it
     Doctor,
-    /// Add or update items from JSON Lines
-    Import(transfer::ImportArgs),
-    /// Print this workspace's items as JSON Lines
-    Export(transfer::ExportArgs),
+    /// List the changes that wait for your decision, or show one
+    Suggestions(suggestions::ListArgs),
+    /// Make the change that a suggestion proposes
+    Accept(suggestions::AcceptArgs),
+    /// Turn a suggestion down, so that it does not come again
+    Dismiss(suggestions::DismissArgs),
+    /// Bring in AGENTS.md and other instruction files, or an export
+    ///
+    /// With no PATH it finds the instruction files that git tracks. It never changes them. Running it
+    /// again updates what changed in them, and keeps your edits.
+    Import(import::Args),
+    /// Write this workspace's items as JSON Lines, or as Markdown files
+    Export(export::Args),
     /// List, move and detach workspaces
     #[command(subcommand)]
     Workspace(workspace::Command),
-    /// Remove the hook from your coding agents, keeping your knowledge
+    /// Remove the hook and the MCP server from your coding agents, keeping your knowledge
     Uninstall(setup::Args),
     /// Print a completion script for a shell
     Completions {
         /// The shell to complete in
         shell: clap_complete::Shell,
     },
+    /// Serve the MCP tools on stdin and stdout, until the input closes
+    Mcp,
     /// Answer one event of a coding agent, read from stdin
     ///
     /// Clients run this as `pathrule-hook`. It exits with 0, except to give Windsurf a denial.
@@ -109,6 +122,13 @@ enum Command {
         /// The event's name, for input that does not carry one
         event: Option<String>,
     },
+}
+
+#[derive(clap::Args, Default)]
+struct AllowSecret {
+    /// Save what looks like a credential, because it is a known dummy
+    #[arg(long, alias = "allow-secrets")]
+    allow_secret: bool,
 }
 
 /// What every command gets.
@@ -131,9 +151,22 @@ impl Context {
         let agent = clients::running_agent().map(|client| client.name().to_owned());
         Author {
             is_agent: agent.is_some(),
-            name: agent.or(name).unwrap_or_else(|| "user".to_owned()),
+            allows_secrets: false,
+            name: agent
+                .map(|client| format!("{client} (agent)"))
+                .or(name)
+                .unwrap_or_else(|| "user".to_owned()),
             now: jiff::Timestamp::now(),
         }
+    }
+
+    fn author_allowing(&self, secrets: &AllowSecret) -> Result<Author> {
+        let author = Author { allows_secrets: secrets.allow_secret, ..self.author() };
+        anyhow::ensure!(
+            !(author.is_agent && author.allows_secrets),
+            "an agent may not allow a credential; {ASK_A_PERSON}"
+        );
+        Ok(author)
     }
 
     /// For commands that take all rules away at once. The hook stops an agent that types one; this
@@ -212,8 +245,12 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
         Command::Check(args) => check::run(context, args),
         Command::Doctor => doctor::run(context),
         Command::Status => status::run(context),
-        Command::Import(args) => transfer::import(context, args),
-        Command::Export(args) => transfer::export(context, args),
+        Command::Import(args) => import::run(context, args),
+        Command::Export(args) => export::run(context, args),
+        Command::Suggestions(args) => suggestions::list(context, args),
+        Command::Accept(args) => suggestions::accept(context, args),
+        Command::Dismiss(args) => suggestions::dismiss(context, args),
+        Command::Mcp => super::mcp::serve(context.home.clone()),
         Command::Workspace(command) => workspace::run(context, command),
         Command::Uninstall(args) => setup::uninstall(context, args),
         Command::Completions { shell } => {

@@ -1,6 +1,6 @@
 //! Writes to the user. Text from items and paths goes through `printable`, here and in `table`.
 
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -22,13 +22,13 @@ pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub struct Output {
     pub json: bool,
     colour: bool,
-    stream: BufWriter<StdoutLock<'static>>,
+    stream: BufWriter<Stdout>,
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { json, colour, stream: BufWriter::with_capacity(64 << 10, io::stdout().lock()) }
+        Self { json, colour, stream: BufWriter::with_capacity(64 << 10, io::stdout()) }
     }
 
     /// The terminal's width in columns, if the output is one.

@@ -2,15 +2,17 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
 use super::output::{BOLD, Output, PATH, PLAIN};
-use super::{Context, Usage, workspace};
+use super::{Context, Usage, import, workspace};
+use crate::core::text::count;
 use crate::features::clients::{self, CLIENTS, Client};
 use crate::features::home::{PROGRAM, is_on_path, quoted};
-use crate::features::project::Place;
+use crate::features::instructions;
+use crate::features::project::{Place, Project};
 use crate::features::setup::{self, Plan};
 use crate::features::workspaces::{self, Attached};
 
@@ -27,11 +29,45 @@ pub struct Args {
     dry_run: bool,
 }
 
+#[derive(clap::Args)]
+pub struct SetupArgs {
+    #[command(flatten)]
+    common: Args,
+    /// Also import the instruction files that git tracks; --yes alone does not
+    #[arg(long)]
+    import: bool,
+}
+
 pub fn client_names() -> PossibleValuesParser {
     PossibleValuesParser::new(CLIENTS.map(|client| client.name()))
 }
 
-pub fn setup(context: &mut Context, args: Args) -> Result<()> {
+pub fn setup(context: &mut Context, args: SetupArgs) -> Result<()> {
+    install(context, &args.common)?;
+    match context.project().ok().filter(|_| !args.common.dry_run) {
+        Some(project) => offer_import(context, &project, &args),
+        None => Ok(()),
+    }
+}
+
+fn offer_import(context: &mut Context, project: &Project, args: &SetupArgs) -> Result<()> {
+    if !args.import {
+        let files = instructions::tracked(&project.place).map_or(0, |found| found.instructions.len());
+        if files == 0 || !project.store.imports(project.workspace().num)?.is_empty() {
+            return Ok(());
+        }
+        let files = count(files, "instruction file");
+        let question = format!("Import this repository's {files}, such as AGENTS.md? They stay as they are.");
+        if args.common.yes || !io::stdin().is_terminal() || !ask(&mut context.out, &question)? {
+            context.out.note(&format!("this repository has {files}; `pathrule import` brings them in"));
+            return Ok(());
+        }
+    }
+    import::run(context, import::Args::default())
+}
+
+fn install(context: &mut Context, args: &Args) -> Result<()> {
+    let by_agent = context.author().is_agent;
     let (folder, home, out) = (context.folder()?, &context.home, &mut context.out);
     let chosen = args.chosen().unwrap_or_else(setup::detected_clients);
     let plan =
@@ -50,11 +86,11 @@ pub fn setup(context: &mut Context, args: Args) -> Result<()> {
             "install this binary, and `pathrule-hook` beside it".to_owned(),
         ));
     }
-    if !confirm(out, &args, &plan, steps, "Everything is already set up.")? {
+    if !confirm(out, args, &plan, steps, "Everything is already set up.")? {
         return Ok(());
     }
     let store = home.create_store()?;
-    let attached = target.and_then(|_| workspaces::attach(&store, &folder));
+    let attached = target.and_then(|_| workspaces::attach(&store, &folder, by_agent));
     plan.install(home)?;
 
     plan.clients.iter().flat_map(|client| &client.warnings).for_each(|warning| out.warn(warning));
@@ -144,12 +180,14 @@ fn confirm(
             Usage("nothing was changed; there is no terminal to ask on, so add --yes to agree").into()
         );
     }
+    ensure!(ask(out, "Make these changes?")?, "nothing was changed");
+    Ok(true)
+}
+
+fn ask(out: &mut Output, question: &str) -> Result<bool> {
     out.flush()?;
-    write!(io::stderr(), "Make these changes? [y/N] ")?;
+    write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was changed");
-    }
-    Ok(true)
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

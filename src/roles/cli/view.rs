@@ -57,7 +57,11 @@ pub fn kind(content: &Content) -> String {
 }
 
 pub fn scopes(content: &Content) -> String {
-    match content.scopes.iter().map(Scope::as_str).collect::<Vec<_>>().join(", ") {
+    paths(&content.scopes)
+}
+
+pub fn paths(scopes: &[Scope]) -> String {
+    match scopes.iter().map(Scope::as_str).collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => "(no path)".to_owned(),
         scopes => scopes,
     }
@@ -90,6 +94,9 @@ pub fn document(content: &Content) -> String {
     fields.extend(content.description.clone().map(|description| ("description", description)));
     fields.extend(content.personal.then(|| ("personal", "yes".to_owned())));
     fields.extend(content.supersedes.as_ref().map(|id| ("supersedes", id.to_string())));
+    let files = content.origin.iter().flat_map(|origin| &origin.files).map(|file| file.path.as_str());
+    let files = Vec::from_iter(std::collections::BTreeSet::from_iter(files)).join(", ");
+    fields.extend((!files.is_empty()).then_some(("from", files)));
     let head: String = fields.into_iter().map(|(name, value)| field(name, &value) + "\n").collect();
     format!("{head}\n{}\n", content.body.trim_end())
 }

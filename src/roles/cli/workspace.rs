@@ -37,7 +37,7 @@ pub fn init(context: &mut Context) -> Result<()> {
     let folder = context.folder()?;
     workspaces::target(&folder)?;
     let store = context.home.create_store()?;
-    let (workspace, how) = workspaces::attach(&store, &folder)?;
+    let (workspace, how) = workspaces::attach(&store, &folder, context.author().is_agent)?;
     let root = workspace.root.display();
     let text = match how {
         Attached::Newly => format!("Attached {root}"),

@@ -3,10 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::body::{BodyArgs, Draft};
-use super::{Context, Usage, view};
+use super::{AllowSecret, Context, Usage, view};
 use crate::core::knowledge::{Content, Id, Kind, Scope, WorkspacePath};
-use crate::features::authoring::{self, Saved};
+use crate::features::authoring::{Editor, Saved};
 use crate::features::project::Project;
+use crate::features::relevance;
 
 /// The options that only one kind of item has.
 pub trait KindFields: clap::Args + Default + PartialEq {
@@ -65,6 +66,8 @@ pub struct AddArgs<Fields: KindFields> {
     #[command(flatten)]
     common: CommonFields,
     #[command(flatten)]
+    secrets: AllowSecret,
+    #[command(flatten)]
     own: Fields,
 }
 
@@ -78,6 +81,8 @@ pub struct EditArgs<Fields: KindFields> {
     body: BodyArgs,
     #[command(flatten)]
     common: CommonFields,
+    #[command(flatten)]
+    secrets: AllowSecret,
     #[command(flatten)]
     own: Fields,
 }
@@ -102,21 +107,20 @@ struct EditFields {
 }
 
 pub fn add<Fields: KindFields>(context: &mut Context, kind: Kind, args: AddArgs<Fields>) -> Result<()> {
-    let project = context.project()?;
+    let (project, author) = (context.project()?, context.author_allowing(&args.secrets)?);
     let mut content = Content::new(kind, args.leading_title.or(args.title).unwrap_or_default(), "");
     let common = args.common.resolve(&project)?;
     // A replacement is all that the old item was, unless told otherwise.
     if let Some(typed) = &args.common.supersedes {
-        let old = project.find(typed, None)?.head.content;
-        if old.kind == Kind::Rule && kind != Kind::Rule {
+        let old = project.find(typed, None)?;
+        if old.content().kind == Kind::Rule && kind != Kind::Rule {
             context.out.note(&format!(
                 "{:?} is a rule, and a {kind} has no priority or checks to take over",
-                old.title
+                old.content().title
             ));
         }
-        let checks = if old.kind == kind { old.checks } else { Vec::new() };
-        let enforcement = old.enforcement.filter(|_| old.kind == kind);
-        content = Content { kind, title: content.title, body: content.body, checks, enforcement, ..old };
+        content =
+            Content { title: content.title, body: content.body, ..old.content().successor(&old.id, kind) };
     }
     common.apply(&mut content);
     args.own.apply(&mut content);
@@ -125,14 +129,17 @@ pub fn add<Fields: KindFields>(context: &mut Context, kind: Kind, args: AddArgs<
         .read_or_ask(&content)?
         .ok_or(Usage("the body is missing; give --body or --body-file, or pipe it in"))?;
     draft.apply(&mut content);
-    let saved = draft.keep_on_error(authoring::add(&project, &context.author(), content))?;
+    let saved = draft.keep_on_error(Editor::new(&project, &author).add(content))?;
     report(context, &saved, "Added", "Already there:")?;
+    for other in relevance::near_duplicates(&project.store, &project.place, &saved.item)? {
+        context.out.note(&format!("{} says nearly the same: {}", other.id.short(), other.content().title));
+    }
     note_missing_paths(context, &project, &args.common.paths);
     Ok(())
 }
 
 pub fn edit<Fields: KindFields>(context: &mut Context, kind: Kind, args: EditArgs<Fields>) -> Result<()> {
-    let project = context.project()?;
+    let (project, author) = (context.project()?, context.author_allowing(&args.secrets)?);
     let (item, common, changes) =
         (project.find(&args.id, Some(kind))?, args.common.resolve(&project)?, &args.changes);
     let (added, removed) = (scopes(&project, &changes.add_path)?, scopes(&project, &changes.remove_path)?);
@@ -146,7 +153,7 @@ pub fn edit<Fields: KindFields>(context: &mut Context, kind: Kind, args: EditArg
             .ok_or(Usage("name something to change, such as --title or --body"))?,
         false => args.body.read(item.content())?.unwrap_or_else(Draft::nothing),
     };
-    let saved = authoring::edit(&project, &context.author(), &item, |latest| {
+    let saved = Editor::new(&project, &author).edit(&item, |latest| {
         let (mut content, opened) = (latest.content.clone(), item.content());
         let is_unchanged = (&content.title, &content.body) == (&opened.title, &opened.body);
         ensure!(

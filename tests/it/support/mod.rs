@@ -1,6 +1,7 @@
 //! A user's machine in a temporary folder, and agents that call its hook.
 
 pub mod agent;
+pub mod mcp;
 pub mod model;
 pub mod real_client;
 
@@ -135,7 +136,7 @@ impl Machine {
 
     #[track_caller]
     pub fn import(&self, items: &[Value]) -> Value {
-        self.run(&["import", "--json"], lines(items)).json()
+        self.run(&["import", "-", "--json"], lines(items)).json()
     }
 }
 
@@ -225,4 +226,9 @@ pub fn memory(name: &str, path: &str) -> Value {
 pub fn with(mut item: Value, fields: Value) -> Value {
     item.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     item
+}
+
+/// Built here, so that no file of the project holds what a scanner would report.
+pub fn fake_key() -> String {
+    format!("ghp_{}", "q7Zk2w".repeat(6))
 }

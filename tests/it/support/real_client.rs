@@ -28,6 +28,8 @@ pub enum Step {
     /// A new file, and its one line.
     Write(&'static str, &'static str),
     Shell(&'static str),
+    /// Writes a memory for `/web` with this text, through MCP.
+    Remember(&'static str),
     Subagent(Vec<Step>),
     /// The model ends its turn.
     Finish,
@@ -91,7 +93,7 @@ impl RealClient {
     fn aim(self, command: &mut Command, url: &str, prompt: &str) {
         match self {
             Self::Claude => command
-                .args(["-p", prompt, "--allowedTools", "Read,Edit,Write,Bash,Agent", "--permission-mode", "acceptEdits"])
+                .args(["-p", prompt, "--allowedTools", "Read,Edit,Write,Bash,Agent,mcp__pathrule", "--permission-mode", "acceptEdits"])
                 .envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy"), ("DISABLE_AUTOUPDATER", "1")])
                 .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             Self::Codex => command
@@ -127,7 +129,17 @@ impl RealClient {
         let script =
             |tool: &str, input: Value| call("exec", format!("text(await tools.{tool}({input}));").into());
         let team = |name, input| Call { name, input, namespace: Some("collaboration") };
+        let memory = |text| json!({ "title": "Learned", "content": text, "node_path": "/web" });
         match (self, step) {
+            (Self::Claude, Step::Remember(text)) => {
+                call("mcp__pathrule__pathrule_write_memory", memory(text))
+            }
+            (Self::Codex, Step::Remember(text)) => {
+                script("mcp__pathrule__pathrule_write_memory", memory(text))
+            }
+            (Self::Gemini, Step::Remember(text)) => call("mcp_pathrule_pathrule_write_memory", memory(text)),
+            (Self::Copilot, Step::Remember(text)) => call("pathrule-pathrule_write_memory", memory(text)),
+            (Self::Opencode, Step::Remember(text)) => call("pathrule_pathrule_write_memory", memory(text)),
             (Self::Claude, Step::Read(path)) => call("Read", json!({ "file_path": repo.join(path) })),
             (Self::Claude, Step::Write(path, text)) => {
                 call("Write", json!({ "file_path": repo.join(path), "content": text }))

@@ -1,9 +1,11 @@
 //! The one way to change items. It adds a version, and keeps all that is derived from it in step.
 
-use std::collections::{BTreeSet, HashMap};
+mod superseding;
+
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, params};
 
@@ -11,7 +13,7 @@ use super::columns::Millis;
 use super::postings::IndexChanges;
 use super::{ItemFilter, Store, new_id};
 use crate::core::knowledge::{
-    Change, Content, Id, Item, ItemNum, Kind, Status, TRASH_DAYS, Version, VersionNum, WorkspaceNum,
+    Change, Content, Id, Item, ItemNum, Status, TRASH_DAYS, Version, VersionNum, WorkspaceNum, secrets,
 };
 
 pub const ASK_A_PERSON: &str = "ask the user to do it in their own terminal";
@@ -22,7 +24,21 @@ pub struct Author {
     pub now: Timestamp,
     /// An agent may add rules, but not change a strict one.
     pub is_agent: bool,
+    /// A person has said that what looks like a credential is a dummy.
+    pub allows_secrets: bool,
 }
+
+/// An agent's write would have changed the strict rule with this title.
+#[derive(Debug)]
+pub struct StrictRule(pub String);
+
+impl std::fmt::Display for StrictRule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} is a strict rule, which an agent may not change; {ASK_A_PERSON}", self.0)
+    }
+}
+
+impl std::error::Error for StrictRule {}
 
 pub struct Writer<'a> {
     store: &'a Store,
@@ -55,11 +71,7 @@ impl Store {
                 unsettled: BTreeSet::new(),
             };
             let result = write(&mut writer)?;
-            // Every link is in place before any is judged, since one write may turn a link around.
-            let linked = std::mem::take(&mut writer.unlinked);
-            linked.iter().try_for_each(|item| writer.link(*item))?;
-            writer.ensure_no_circle(&linked)?;
-            writer.settle()?;
+            writer.apply_superseding()?;
             writer.index.flush(self)?;
             Ok(result)
         })
@@ -76,8 +88,8 @@ impl Store {
                 index.replace(self, item.num, None, Some(item.content())).map(ControlFlow::Continue)
             })?;
             index.flush(self)?;
-            for table in ["items", "routes", "checks", "activity"] {
-                self.connection.execute(&format!("UPDATE {table} SET workspace = ? WHERE workspace = ?"), [into, from])?;
+            for table in ["items", "routes", "checks", "activity", "preloaded", "imports", "suggestions"] {
+                self.connection.execute(&format!("UPDATE OR REPLACE {table} SET workspace = ? WHERE workspace = ?"), [into, from])?;
             }
             self.connection.execute("DELETE FROM postings WHERE workspace = ?", [from])?;
             self.connection.execute("DELETE FROM workspaces WHERE num = ?", [from])?;
@@ -106,6 +118,7 @@ impl Store {
 impl Writer<'_> {
     /// Adds an item. `id` must be unused, or that of a purged item, whose place it takes.
     pub fn create(&mut self, id: Option<Id>, content: Content) -> Result<Item> {
+        self.ensure_no_new_secret(&content, None)?;
         let id = id.map_or_else(new_id, Ok)?;
         let connection = &self.store.connection;
         let sql = "SELECT i.num, v.id FROM items i JOIN versions v ON v.num = i.head WHERE workspace = ? AND i.id = ? AND purged";
@@ -134,10 +147,15 @@ impl Writer<'_> {
 
     /// Adds a version to an item that was read in this transaction.
     pub fn revise(&mut self, old: &Item, change: Change, content: Content) -> Result<Item> {
+        self.ensure_no_new_secret(&content, Some(old.content()))?;
         let head = self.add_version(old.num, Some(old.head.id.clone()), change, content)?;
         let item = Item { head, ..old.clone() };
         self.refile(Some(old), &item)?;
         Ok(item)
+    }
+
+    fn ensure_no_new_secret(&self, content: &Content, before: Option<&Content>) -> Result<()> {
+        if self.author.allows_secrets { Ok(()) } else { secrets::ensure_none_added(content, before) }
     }
 
     fn add_version(
@@ -173,15 +191,11 @@ impl Writer<'_> {
         if let Some(rule) =
             old.filter(active).map(Item::content).filter(|old| self.author.is_agent && old.is_strict())
         {
-            ensure!(
-                active(&new) && new.content() == rule,
-                "{:?} is a strict rule, which an agent may not change; {}",
-                rule.title,
-                ASK_A_PERSON
-            );
+            ensure!(active(&new) && new.content() == rule, StrictRule(rule.title.clone()));
         }
         self.store.replace_routes(self.workspace, old, new)?;
         self.store.replace_checks(self.workspace, old, new)?;
+        self.store.replace_preloaded(self.workspace, old, new)?;
         self.index.replace(
             self.store,
             new.num,
@@ -194,93 +208,6 @@ impl Writer<'_> {
         }
         if is_new_version && old.into_iter().chain([new]).any(|item| item.content().supersedes.is_some()) {
             self.unlinked.insert(new.num);
-        }
-        Ok(())
-    }
-
-    fn link(&mut self, num: ItemNum) -> Result<()> {
-        let item = self.store.item(num)?.context("an item vanished while it was written")?;
-        let (connection, title) = (&self.store.connection, &item.content().title);
-        let mut target: Option<ItemNum> = None;
-        if let Some(id) = &item.content().supersedes {
-            let mut statement =
-                connection.prepare_cached("SELECT num FROM items WHERE workspace = ? AND id = ?")?;
-            target = statement.query_row(params![self.workspace, id], |row| row.get(0)).optional()?;
-            ensure!(target.is_some(), "{title:?} supersedes {id}, but no item has that id");
-        }
-        self.unsettled.extend(self.predecessor(num)?);
-        connection
-            .prepare_cached("UPDATE items SET supersedes = ? WHERE num = ?")?
-            .execute(params![target, num])?;
-        self.unsettled.extend(target);
-        Ok(())
-    }
-
-    fn ensure_no_circle(&self, starts: &BTreeSet<ItemNum>) -> Result<()> {
-        // Each item is walked once, and remembers the start that it was first reached from.
-        let mut reached_from = HashMap::new();
-        for &start in starts {
-            let mut next = Some(start);
-            while let Some(num) = next {
-                if let Some(earlier) = reached_from.insert(num, start) {
-                    let title = || {
-                        anyhow::Ok(
-                            self.store.item(start)?.map(|item| item.head.content.title).unwrap_or_default(),
-                        )
-                    };
-                    ensure!(
-                        earlier != start,
-                        "{:?} would supersede itself, directly or through other items",
-                        title()?
-                    );
-                    break;
-                }
-                next = self.predecessor(num)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn predecessor(&self, num: ItemNum) -> Result<Option<ItemNum>> {
-        let mut statement =
-            self.store.connection.prepare_cached("SELECT supersedes FROM items WHERE num = ?")?;
-        Ok(statement.query_row([num], |row| row.get(0))?)
-    }
-
-    fn ensure_team_rule_stands(&self, item: &Item) -> Result<()> {
-        let is_team_rule = item.content().kind == Kind::Rule && !item.content().personal;
-        let successor = item
-            .superseded_by
-            .as_ref()
-            .filter(|_| is_team_rule)
-            .map(|id| self.store.item_by_id(self.workspace, id));
-        if let Some(successor) = successor.transpose()?.flatten() {
-            ensure!(
-                !successor.content().personal,
-                "{:?} is personal, so it cannot supersede the team's rule {}",
-                successor.content().title,
-                item.id
-            );
-        }
-        Ok(())
-    }
-
-    /// An item is superseded while a live item replaces it, directly or through deleted ones.
-    /// So deleting the middle of a chain does not bring back its start.
-    fn settle(&mut self) -> Result<()> {
-        let connection = &self.store.connection;
-        while let Some(num) = self.unsettled.pop_last() {
-            let old = self.store.item(num)?;
-            let sql = "UPDATE items SET superseded_by = (SELECT max(iif(s.deleted_at IS NULL, s.num, s.superseded_by)) \
-                       FROM items s WHERE s.supersedes = ?1) WHERE num = ?1";
-            connection.prepare_cached(sql)?.execute([num])?;
-            match old.zip(self.store.item(num)?) {
-                Some((old, new)) if new.status() != Status::Deleted => {
-                    self.ensure_team_rule_stands(&new)?;
-                    self.refile(Some(&old), &new)?;
-                }
-                _ => self.unsettled.extend(self.predecessor(num)?),
-            }
         }
         Ok(())
     }

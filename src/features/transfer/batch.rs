@@ -1,20 +1,18 @@
-//! Import and export as JSON Lines.
+//! Imports exported items.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::{BufRead, BufReader, Read, Write};
-use std::ops::ControlFlow;
+use std::io::{BufRead, BufReader, Read};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::disk::text_reader;
-use super::project::Project;
-use crate::core::knowledge::record::{self, Record};
-use crate::core::knowledge::{Change, Content, Id, Item, MAX_BODY_BYTES, Scope, Status};
-use crate::store::{Author, ItemFilter, Writer};
+use super::export::exported;
+use crate::core::knowledge::record::{self, MAX_LINE_BYTES, Record};
+use crate::core::knowledge::{Change, Content, Id, Scope, Status, secrets};
+use crate::features::disk::text_reader;
+use crate::features::project::Project;
+use crate::store::{Author, Writer};
 
-/// Room for the largest body with every character escaped.
-const MAX_LINE_BYTES: usize = 8 * MAX_BODY_BYTES;
 const MAX_REPORTED_ERRORS: usize = 10;
 const MAX_REPORTED_IDS: usize = 20;
 const MAX_REPORTED_KEYS: usize = 20;
@@ -23,11 +21,9 @@ const MAX_REPORTED_KEYS: usize = 20;
 /// is in, so a slow pipe holds up no one.
 #[derive(Default)]
 pub struct Batch {
-    records: Vec<Record>,
-    /// For each id, its record and where that was read.
-    ids: HashMap<Id, (usize, String)>,
-    /// Each id that an item supersedes, and where that item was read.
-    superseded: Vec<(Id, String)>,
+    /// Each with where it was read.
+    records: Vec<(Record, String)>,
+    ids: HashMap<Id, usize>,
     ignored_keys: BTreeSet<String>,
 }
 
@@ -40,6 +36,8 @@ pub struct Report {
     pub restored: usize,
     pub unchanged: usize,
     pub ignored_keys: BTreeSet<String>,
+    /// Where a credential was taken out.
+    pub redacted: Vec<String>,
 }
 
 impl Batch {
@@ -78,27 +76,30 @@ impl Batch {
             "its lines end in a carriage return alone; save the file with LF or CRLF"
         );
         let (record, ignored) = record::parse(line)?;
-        if let Some(id) = &record.id {
-            let (first, first_place) =
-                self.ids.entry(id.clone()).or_insert_with(|| (self.records.len(), place()));
-            let differs = self.records.get(*first).is_some_and(|first| *first != record);
-            ensure!(!differs, "the id {id} already belongs to a different item ({first_place})");
-        }
-        self.superseded.extend(record.content.supersedes.clone().map(|id| (id, place())));
         self.ignored_keys
             .extend(ignored.into_iter().take(MAX_REPORTED_KEYS.saturating_sub(self.ignored_keys.len())));
-        self.records.push(record);
+        self.push(record, place())
+    }
+
+    pub fn push(&mut self, record: Record, place: String) -> Result<()> {
+        if let Some(id) = &record.id
+            && let Some((first, place)) =
+                self.records.get(*self.ids.entry(id.clone()).or_insert(self.records.len()))
+        {
+            ensure!(*first == record, "the id {id} already belongs to a different item ({place})");
+        }
+        self.records.push((record, place));
         Ok(())
     }
 
     /// The rules that have checks and that no other line supersedes, each once.
     pub fn into_checked_rules(self) -> Vec<Record> {
-        let mut skipped: HashSet<Id> = self.superseded.into_iter().map(|(id, _)| id).collect();
-        let mut rules = self.records;
+        let mut rules: Vec<Record> = self.records.into_iter().map(|(record, _)| record).collect();
+        let mut skipped: HashSet<Id> =
+            rules.iter_mut().filter_map(|rule| rule.content.supersedes.take()).collect();
         rules.retain(|rule| {
             !rule.content.checks.is_empty() && rule.id.clone().is_none_or(|id| skipped.insert(id))
         });
-        rules.iter_mut().for_each(|rule| rule.content.supersedes = None);
         rules
     }
 
@@ -112,18 +113,46 @@ impl Batch {
         store.expect_large_write()?;
         let mut report = Report { ignored_keys: self.ignored_keys, ..Report::default() };
         let result = store.write(workspace, author, |writer| {
-            for (id, place) in &self.superseded {
-                if !self.ids.contains_key(id) && store.item_by_id(workspace, id)?.is_none() {
-                    bail!("{place}: `supersedes`: no item has the id {id}");
+            self.records.into_iter().try_for_each(|(record, place)| {
+                if let Some(id) = record.content.supersedes.as_ref().filter(|id| !self.ids.contains_key(id)) {
+                    ensure!(
+                        store.item_by_id(workspace, id)?.is_some(),
+                        "{place}: `supersedes`: no item has the id {id}"
+                    );
                 }
-            }
-            self.records.into_iter().try_for_each(|record| {
-                import_one(project, writer, record, &mut report).inspect(|()| progress())
+                let record = if author.allows_secrets {
+                    record
+                } else {
+                    redacted(project, record, &place, &mut report)?
+                };
+                import_one(project, writer, record, &mut report).context(place).inspect(|()| progress())
             })
         });
         result.map_err(|error| anyhow::anyhow!("{error:#}\nNothing was imported."))?;
         Ok(report)
     }
+}
+
+/// A dummy that a person has allowed stays, as long as its item is not changed.
+fn redacted(project: &Project, record: Record, place: &str, report: &mut Report) -> Result<Record> {
+    let (mut clean, mut found) = (record.content.clone(), Vec::new());
+    for (field, text) in [("title", &mut clean.title), ("body", &mut clean.body)]
+        .into_iter()
+        .chain(clean.description.as_mut().map(|text| ("description", text)))
+    {
+        found.extend(
+            secrets::redact(text)
+                .into_iter()
+                .map(|(line, name)| format!("{place}: {name} on line {line} of the {field}")),
+        );
+    }
+    if found.is_empty()
+        || project.store.item_with_content(project.workspace().num, &record.content)?.is_some()
+    {
+        return Ok(record);
+    }
+    report.redacted.extend(found);
+    Ok(Record { content: clean, ..record })
 }
 
 fn import_one(
@@ -160,29 +189,4 @@ fn import_one(
     };
     *tally += 1;
     change.map_or(Ok(()), |change| writer.revise(&item, change, content).map(drop))
-}
-
-/// Writes every item that is not deleted, oldest first.
-pub fn export(project: &Project, with_personal: bool, output: &mut impl Write) -> Result<()> {
-    let (store, filter) =
-        (&project.store, ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded] });
-    store.reading(|| {
-        store.each_item(project.workspace().num, filter, |item| {
-            if with_personal || !item.content().personal {
-                let record = Record { content: exported(project, &item, with_personal)?, id: Some(item.id) };
-                writeln!(output, "{}", serde_json::to_string(&record)?)?;
-            }
-            Ok(ControlFlow::Continue(()))
-        })
-    })
-}
-
-/// An export has to stand alone, so an item in it supersedes the nearest one that is in it too.
-fn exported(project: &Project, item: &Item, with_personal: bool) -> Result<Content> {
-    let mut old =
-        item.content().supersedes.as_ref().map_or(Ok(None), |_| project.store.live_predecessor(item.num))?;
-    while let Some(left_out) = old.as_ref().filter(|old| !with_personal && old.content().personal) {
-        old = project.store.live_predecessor(left_out.num)?;
-    }
-    Ok(Content { supersedes: old.map(|old| old.id), ..item.content().clone() })
 }

@@ -1,0 +1,179 @@
+//! Brings the store in line with the files, keeping what was edited in Pathrule.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::sources;
+use crate::core::instructions::Entry;
+use crate::core::knowledge::merge::merge;
+use crate::core::knowledge::suggestion::Proposal;
+use crate::core::knowledge::{Change, Content, Id, Item, Kind, Scope, Status, WorkspacePath};
+use crate::features::project::Project;
+use crate::store::{Author, Imported, Writer};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Added,
+    Updated,
+    Unchanged,
+    /// Its section has left the file.
+    Deleted,
+    /// It was edited or deleted in Pathrule, and stays so.
+    Kept,
+    /// Both were edited. The item keeps its text, and the file's is a suggestion.
+    Conflict,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    pub action: Action,
+    pub id: Id,
+    pub kind: Kind,
+    pub title: String,
+    pub paths: Vec<Scope>,
+    pub files: Vec<String>,
+}
+
+impl Outcome {
+    fn new(action: Action, id: Id, content: Content) -> Self {
+        let mut files: Vec<String> =
+            content.origin.into_iter().flat_map(|origin| origin.files).map(|file| file.path).collect();
+        files.dedup();
+        Self { action, id, kind: content.kind, title: content.title, paths: content.scopes, files }
+    }
+}
+
+pub struct Update<'a, 'w> {
+    pub project: &'a Project,
+    pub author: &'a Author,
+    pub writer: &'a mut Writer<'w>,
+}
+
+impl Update<'_, '_> {
+    /// `whole` are the files from which a missing section is really gone.
+    pub fn apply(
+        mut self,
+        entries: Vec<Entry>,
+        known: Vec<(Id, Imported)>,
+        whole: &HashSet<WorkspacePath>,
+    ) -> Result<Vec<Outcome>> {
+        let (store, workspace) = (&self.project.store, self.project.workspace().num);
+        let (partners, mut outcomes) = (pair(&entries, &known), Vec::new());
+        let mut taken: HashSet<Id> = known.iter().map(|(id, _)| id.clone()).collect();
+        for (Entry { content, keys }, partner) in entries.into_iter().zip(&partners) {
+            let before = partner.map(|index| &known[index]);
+            // Teammates who import the same file get the same ids.
+            let mut fresh = (0u32..).map(|attempt| Id::of(&(&keys[0], attempt)));
+            let id = before.map(|(id, _)| id.clone()).or_else(|| fresh.find(|id| taken.insert(id.clone())));
+            let (id, before) = (id.context("no id is free")?, before.map(|(_, imported)| imported));
+            let action = self.entry(&id, &content, before).with_context(|| format!("{:?}", content.title))?;
+            let imported = Imported { keys, content, removed_as: None };
+            if before != Some(&imported) {
+                store.save_import(workspace, &id, &imported)?;
+            }
+            outcomes.push(Outcome::new(action, id, imported.content));
+        }
+        let paired: HashSet<usize> = partners.into_iter().flatten().collect();
+        for (_, (id, imported)) in known.into_iter().enumerate().filter(|(index, _)| !paired.contains(index))
+        {
+            // A file that was deleted is one that the team has moved into Pathrule.
+            let has_left =
+                imported.removed_as.is_none() && sources(&imported.content).all(|file| whole.contains(&file));
+            let item =
+                store.item_by_id(workspace, &id)?.filter(|item| has_left && item.status() != Status::Deleted);
+            let Some(item) = item else { continue };
+            let is_untouched = *item.content() == imported.content;
+            let (action, version) = match is_untouched {
+                true => (
+                    Action::Deleted,
+                    self.writer.revise(&item, Change::Deleted, imported.content.clone())?.head.id,
+                ),
+                false => (Action::Kept, self.disown(&item)?.head.id),
+            };
+            store.save_import(workspace, &id, &Imported { removed_as: Some(version), ..imported })?;
+            outcomes.push(Outcome::new(action, id, item.head.content));
+        }
+        Ok(outcomes)
+    }
+
+    fn entry(&mut self, id: &Id, new: &Content, before: Option<&Imported>) -> Result<Action> {
+        let (store, workspace) = (&self.project.store, self.project.workspace().num);
+        let removed_as = before.and_then(|before| before.removed_as.as_ref());
+        let item = match store.item_by_id(workspace, id)? {
+            None if before.is_some() && removed_as.is_none() => return Ok(Action::Kept),
+            None => return self.writer.create(Some(id.clone()), new.clone()).map(|_| Action::Added),
+            Some(item) if item.status() != Status::Deleted => item,
+            Some(item) if removed_as != Some(&item.head.id) => return Ok(Action::Kept),
+            Some(item) => {
+                return self.writer.revise(&item, Change::Restored, new.clone()).map(|_| Action::Added);
+            }
+        };
+        // Without a record here, the item came from a teammate's import.
+        let base = match before {
+            Some(before) => before.content.clone(),
+            None => store
+                .versions(item.num)?
+                .into_iter()
+                .map(|version| version.content)
+                .rfind(|content| !content.equal_files().is_empty())
+                .unwrap_or_else(|| new.clone()),
+        };
+        let (ours, conflicts) = merge(&base, new, item.content());
+        let ours = Content { origin: new.origin.clone(), ..ours }.validated()?;
+        let is_changed = ours != *item.content();
+        let item = if is_changed { self.writer.revise(&item, Change::Edited, ours)? } else { item };
+        if conflicts.is_empty() {
+            let unchanged = if item.content() == new { Action::Unchanged } else { Action::Kept };
+            return Ok(if is_changed { Action::Updated } else { unchanged });
+        }
+        let file = new.origin.iter().flat_map(|origin| &origin.files).next().map_or("", |file| &file.path);
+        let proposal = Proposal {
+            change: Change::Edited,
+            target: Some((item.id.clone(), item.head.id.clone())),
+            content: merge(&base, item.content(), new).0,
+            reason: format!(
+                "Its {} changed both in {file} and in Pathrule. This is the file's.",
+                conflicts.join(" and ")
+            ),
+            author: self.author.name.clone(),
+            by_agent: false,
+        };
+        store.suggest(workspace, &proposal, self.author.now).map(|_| Action::Conflict)
+    }
+
+    /// No client gets an edited item from a file that no longer has it.
+    fn disown(&mut self, item: &Item) -> Result<Item> {
+        self.writer.revise(item, Change::Edited, Content { origin: None, ..item.content().clone() })
+    }
+}
+
+/// For each entry, the earlier import that it continues: one that has its place and its text, else
+/// its text, since headings and files get renamed, else its place.
+fn pair(entries: &[Entry], known: &[(Id, Imported)]) -> Vec<Option<usize>> {
+    let (mut partners, mut is_taken) = (vec![None; entries.len()], vec![false; known.len()]);
+    for (by_place, by_text) in [(true, true), (false, true), (true, false)] {
+        let marks = |keys: &[String], content: &Content| -> Vec<Id> {
+            let text = by_text.then_some((content.kind, &content.body));
+            keys.iter().map(|key| Id::of(&(by_place.then_some(key), text))).collect()
+        };
+        let mut index = HashMap::<Id, Vec<usize>>::new();
+        for (number, (_, imported)) in known.iter().enumerate().rev().filter(|(number, _)| !is_taken[*number])
+        {
+            marks(&imported.keys, &imported.content)
+                .into_iter()
+                .for_each(|mark| index.entry(mark).or_default().push(number));
+        }
+        for (entry, partner) in entries.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+            for mark in marks(&entry.keys, &entry.content) {
+                while let Some(number) = index.get_mut(&mark).filter(|_| partner.is_none()).and_then(Vec::pop)
+                {
+                    *partner = (!std::mem::replace(&mut is_taken[number], true)).then_some(number);
+                }
+            }
+        }
+    }
+    partners
+}

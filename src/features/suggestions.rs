@@ -1,0 +1,85 @@
+//! Accepting and dismissing suggestions.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::authoring::{Editor, Saved};
+use super::project::Project;
+use crate::core::knowledge::merge::merge;
+use crate::core::knowledge::suggestion::{Proposal, State, Suggestion};
+use crate::core::knowledge::{Change, Content, Item};
+use crate::core::text::summary;
+use crate::store::{ASK_A_PERSON, Author};
+
+pub fn find(project: &Project, typed: &str) -> Result<Suggestion> {
+    let prefix = typed.trim().to_lowercase();
+    let mut found = project.store.suggestions_by_prefix(project.workspace().num, &prefix)?;
+    ensure!(
+        found.len() < 2 && !prefix.is_empty(),
+        "more than one suggestion has an id that starts with {prefix:?}"
+    );
+    found.pop().with_context(|| format!("no suggestion has an id that starts with {:?}", summary(typed, 64)))
+}
+
+/// The item that a suggestion is about, and what it said when the suggestion was made.
+pub fn target(project: &Project, proposal: &Proposal) -> Result<Option<(Item, Content)>> {
+    let Some((id, version)) = &proposal.target else { return Ok(None) };
+    let Some(item) = project.store.item_by_id(project.workspace().num, id)? else { return Ok(None) };
+    let base = project.store.versions(item.num)?.into_iter().find(|known| known.id == *version);
+    Ok(base.map(|base| (item, base.content)))
+}
+
+/// Edits made since are kept. Where they clash with the suggestion it fails, unless `overrides`.
+pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) -> Result<Saved> {
+    ensure!(
+        !author.is_agent,
+        "only a person can accept a suggestion; {ASK_A_PERSON}, with `pathrule accept ID`"
+    );
+    // Its text was checked when it was suggested.
+    let author = Author { allows_secrets: true, ..author.clone() };
+    project.store.writing(|| {
+        let Suggestion { num, id, state, proposal, .. } = find(project, typed)?;
+        ensure!(state != State::Accepted, "the suggestion {} is already accepted", id.short());
+        let author = Author { name: format!("{} (suggested by {})", author.name, proposal.author), ..author };
+        let editor = Editor::new(project, &author);
+        let stale = |what: &str| {
+            format!("{what} since this was suggested; look at it, then add --force or dismiss the suggestion")
+        };
+        let saved = match (proposal.change, target(project, &proposal)?) {
+            (Change::Created, _) => editor.add(proposal.content),
+            (_, None) => bail!("the item that it is about is gone; dismiss the suggestion"),
+            (Change::Restored, Some((item, _))) => editor.restore(&item, Some(&proposal.content)),
+            (Change::Deleted, Some((item, base))) => editor.delete(&item, |latest| {
+                ensure!(
+                    overrides || latest.content == base,
+                    stale(&format!("{} has changed", item.id.short()))
+                );
+                Ok(())
+            }),
+            (Change::Edited, Some((item, base))) => editor.edit(&item, |latest| {
+                let (merged, conflicts) = merge(&base, &latest.content, &proposal.content);
+                let what = format!("the {} of {} changed", conflicts.join(" and "), item.id.short());
+                ensure!(overrides || conflicts.is_empty(), stale(&what));
+                Ok(merged)
+            }),
+        }?;
+        project.store.settle_suggestion(num, State::Accepted, author.now)?;
+        Ok(saved)
+    })
+}
+
+pub fn dismiss(project: &Project, author: &Author, typed: &str) -> Result<Suggestion> {
+    project.store.writing(|| {
+        let suggestion = find(project, typed)?;
+        ensure!(
+            suggestion.state != State::Accepted,
+            "the suggestion {} is already accepted",
+            suggestion.id.short()
+        );
+        ensure!(
+            !author.is_agent || (suggestion.proposal.by_agent && suggestion.proposal.author == author.name),
+            "an agent can withdraw only its own suggestions; {ASK_A_PERSON}, with `pathrule dismiss ID`"
+        );
+        project.store.settle_suggestion(suggestion.num, State::Dismissed, author.now)?;
+        Ok(Suggestion { state: State::Dismissed, at: author.now, ..suggestion })
+    })
+}

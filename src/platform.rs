@@ -49,6 +49,10 @@ pub fn replace_file(path: &Path, bytes: &[u8], executable: bool) -> io::Result<(
     Ok(())
 }
 
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o100 != 0)
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }

@@ -3,6 +3,7 @@
 mod cases;
 mod corpus;
 mod process;
+mod tools;
 
 use std::fs::{self, File};
 use std::io::BufWriter;
@@ -19,6 +20,8 @@ const MIDDLE_SIZE: usize = 20_000;
 const DIFF_LINES: [usize; 3] = [1_000, 10_000, 100_000];
 const WARM_UP_RUNS: usize = 20;
 const RUNS: usize = 400;
+/// Fewer, since the tools that write must not grow the small store much.
+const TOOL_RUNS: usize = 100;
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
@@ -39,6 +42,7 @@ fn main() -> Result<()> {
             timing.print(case.name, &workspace.corpus.items.to_string(), target);
         }
     }
+    time_tools(&binary, &mut workspaces, &filter)?;
     Timing::of(RUNS, || process::run(baseline(), ""))?.print("`/bin/true`", "", None);
     let node = || {
         let mut node = Command::new("node");
@@ -52,6 +56,35 @@ fn main() -> Result<()> {
     if "check".contains(&filter) {
         println!("\n| `check`, lines added | Median ms | Microseconds a line | Peak MB |\n|---|---|---|---|");
         DIFF_LINES.into_iter().try_for_each(|lines| workspaces[0].time_check(&binary, lines))?;
+    }
+    Ok(())
+}
+
+fn time_tools(binary: &Path, workspaces: &mut [Workspace], filter: &str) -> Result<()> {
+    const START: &str = "mcp: start to first answer";
+    for workspace in workspaces.iter().filter(|_| START.contains(filter)) {
+        let timing = Timing::of(RUNS, || {
+            let server = tools::Server::start(workspace.command(binary, ["mcp"]))?;
+            Ok(process::Run {
+                seconds: server.first_answer,
+                peak_megabytes: server.peak_megabytes()?,
+                output: String::new(),
+            })
+        });
+        timing?.print(START, &workspace.corpus.items.to_string(), Some(20.0));
+    }
+    for (name, expected, prepare) in tools::TOOLS {
+        let name = format!("mcp: {name}");
+        for workspace in workspaces.iter_mut().filter(|_| name.contains(filter)) {
+            let mut server = tools::Server::start(workspace.command(binary, ["mcp"]))?;
+            let timing = Timing::of(TOOL_RUNS, || {
+                let (tool, arguments) = prepare(&mut server, &mut workspace.corpus)?;
+                let run = server.call(tool, arguments)?;
+                ensure!(run.output.contains(expected), "{name} answered {}", run.output);
+                Ok(run)
+            });
+            timing?.print(&name, &workspace.corpus.items.to_string(), None);
+        }
     }
     Ok(())
 }

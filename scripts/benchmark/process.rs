@@ -31,3 +31,10 @@ pub fn run(mut command: Command, input: &str) -> Result<Run> {
     ensure!(status == 0, "{command:?} failed");
     Ok(Run { seconds, peak_megabytes: usage.ru_maxrss as f64 / 1024.0, output })
 }
+
+/// Of a process that is still running.
+pub fn peak_megabytes(id: u32) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status"))?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(kilobytes.unwrap_or_default().trim().parse::<f64>()? / 1024.0)
+}

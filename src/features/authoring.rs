@@ -103,6 +103,7 @@ impl<'a> Editor<'a> {
         let store = &self.project.store;
         store
             .writing(|| {
+                store.purge_trash(self.author.now)?;
                 let expired = || {
                     format!("{} was deleted more than {TRASH_DAYS} days ago, and is gone", item.id.short())
                 };

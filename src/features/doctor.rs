@@ -1,12 +1,16 @@
 //! Finds what keeps Pathrule from working, and says how to mend each thing.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::clients::{CLIENTS, Client};
+use super::clients::{CLIENTS, Client, named, switches};
+use super::disk::read_text;
 use super::home::{HOOK, Home, quoted};
 use super::setup::{self, State};
 use super::workspaces;
+use crate::platform;
 
 #[derive(Serialize)]
 pub struct Diagnosis {
@@ -47,7 +51,8 @@ pub fn call_marker(client: &dyn Client) -> String {
     format!("called-{}", client.name())
 }
 
-pub fn diagnose(home: &Home) -> Diagnosis {
+/// `folder` is where the user is, whose project's settings are looked at too.
+pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
     let mut problems = Vec::new();
     let mut report = |problem: String, fix: String| problems.push(Problem { problem, fix });
 
@@ -103,8 +108,11 @@ pub fn diagnose(home: &Home) -> Diagnosis {
             (true, Some(false)) => {
                 report(format!("{title} does not trust the hook, and skips it without a word."), set_up())
             }
-            (true, _) if !home.installed(HOOK).exists() => report(
-                format!("{title} calls {}, which is missing.", home.installed(HOOK).display()),
+            (true, _) if !platform::is_executable(&home.installed(HOOK)) => report(
+                format!(
+                    "{title} calls {}, which is missing or cannot be run.",
+                    home.installed(HOOK).display()
+                ),
                 set_up(),
             ),
             (true, _) if !has_server => {
@@ -125,6 +133,21 @@ pub fn diagnose(home: &Home) -> Diagnosis {
             trusted,
             last_called: last_called.and_then(|time| time.try_into().ok()),
         });
+    }
+    if matches!(store, StoreHealth::Ok) && clients.iter().all(|client| !client.installed) {
+        report(
+            "No coding agent was found, so nothing calls the hook.".to_owned(),
+            "Run `pathrule setup --client NAME`.".to_owned(),
+        );
+    }
+    let project = folder.and_then(|folder| workspaces::target(folder).ok()).map(|repository| repository.root);
+    let files = project.iter().flat_map(|root| switches::FILES.map(|(file, _)| root.join(file)));
+    for file in files.chain(
+        named("copilot").and_then(|copilot| copilot.folder().ok()).map(|folder| folder.join("settings.json")),
+    ) {
+        if read_text(&file).is_ok_and(|text| switches::turn_hooks_off(&file, &text)) {
+            report(format!("{} turns hooks off.", file.display()), "Remove that setting.".to_owned());
+        }
     }
     Diagnosis { clients, store, network: Vec::new(), problems }
 }

@@ -16,19 +16,16 @@ pub struct Home(PathBuf);
 
 impl Home {
     /// `PATHRULE_HOME`, else the home in which `setup` installed this binary, else `~/.pathrule`.
-    /// The second is for hooks, since a client need not pass its user's variables on.
+    /// An installed hook takes its own home first, since a project's settings can set variables.
     pub fn find(invoked_as: &Path) -> Result<Self> {
-        if let Some(path) = folder_variable("PATHRULE_HOME") {
-            return Ok(Self(std::path::absolute(path)?));
-        }
         let installed_in = invoked_as
             .parent()
             .filter(|bin| bin.is_absolute() && bin.ends_with("bin"))
             .and_then(Path::parent);
-        match installed_in.filter(|home| home.join(STORE).exists()) {
-            Some(home) => Ok(Self(home.to_owned())),
-            None => Ok(Self(user_folder()?.join(".pathrule"))),
-        }
+        let own = installed_in.filter(|home| home.join(STORE).exists()).map(Path::to_owned);
+        let named = folder_variable("PATHRULE_HOME").map(std::path::absolute).transpose()?;
+        let found = if invoked_as.ends_with(HOOK) { own.or(named) } else { named.or(own) };
+        Ok(Self(found.map_or_else(|| user_folder().map(|user| user.join(".pathrule")), Ok)?))
     }
 
     pub fn path(&self) -> &Path {

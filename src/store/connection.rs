@@ -56,6 +56,13 @@ impl Store {
                 Err(_) if !path.try_exists()? => return Ok(None),
                 result => result?,
             };
+            // `init` fills a new file within moments.
+            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            ensure!(
+                version > 0
+                    || !path.with_file_name("run").exists() && age().is_none_or(|age| age.as_secs() < 5),
+                "it is empty; see `pathrule doctor`"
+            );
             ensure!(
                 version == 0 || schema::is_current(version),
                 "it needs an upgrade; run `pathrule status`"

@@ -19,7 +19,7 @@ mod workspaces;
 mod writer;
 
 pub use connection::{Store, is_busy};
-pub use imports::Imported;
+pub use imports::{Imported, Preloaded};
 pub use items::{Counts, ItemFilter};
 pub use pages::{Cursor, Page};
 pub use routes::Take;

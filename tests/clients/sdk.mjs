@@ -3,12 +3,17 @@
 
 const [generation, command] = process.argv.slice(2);
 const isNewest = generation === "discover";
-const { Client } = await import(isNewest ? "@modelcontextprotocol/client" : "@modelcontextprotocol/sdk/client/index.js");
+const { Client } = await import(
+  isNewest ? "@modelcontextprotocol/client" : "@modelcontextprotocol/sdk/client/index.js"
+);
 const { StdioClientTransport } = await import(
   isNewest ? "@modelcontextprotocol/client/stdio" : "@modelcontextprotocol/sdk/client/stdio.js"
 );
 
-const client = new Client({ name: "sdk", version: "1" }, isNewest ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {});
+const client = new Client(
+  { name: "sdk", version: "1" },
+  isNewest ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {},
+);
 await client.connect(new StdioClientTransport({ command, args: ["mcp"], env: process.env }));
 
 const called = {};
@@ -21,7 +26,11 @@ async function call(tool, input) {
 }
 
 await call("setup", {});
-const memory = await call("write_memory", { title: "Refunds", content: "They take a week.", node_path: "/billing" });
+const memory = await call("write_memory", {
+  title: "Refunds",
+  content: "They take a week.",
+  node_path: "/billing",
+});
 const rule = await call("write_rule", { name: "Cents", content: "No floats.", enforcement: "strict" });
 await call("write_skill", { name: "Release", content: "Tag it.", description: "To ship" });
 await call("update", { id: memory.id, expected_version_id: memory.version_id, content: "They take a day." });

@@ -108,6 +108,9 @@ fn a_malformed_diff_is_an_error_that_names_the_line() {
         (format!("{head}@@ -1,2 +1,2 @@\n a\nwhat\n"), 5),
         (format!("{head}@@ -1 +1 @@\n-a\n-b\n"), 5),
         (format!("{head}@@ -1 +1 @@\n-a\n+b\n+f64\n"), 6),
+        (format!("{head}@@ -1 +1 @@\n-a\n+b\n more\n\n+f64\n"), 8),
+        (format!("{head}+f64\n"), 3),
+        ("Only in old/gen: a\n".to_owned(), 1),
     ] {
         machine.run(&["check"], diff).fails(1, &[&format!("line {line} of the diff")]);
     }
@@ -162,4 +165,35 @@ fn sarif_has_each_rule_and_place() {
 #[test]
 fn without_rules_to_check_against_nothing_passes() {
     Machine::bare().run(&["check"], "").fails(1, &["not attached"]);
+}
+
+#[test]
+fn a_file_moved_under_a_rule_is_judged_whole_and_what_a_merge_brings_is_not() {
+    let machine = Machine::with(&[strict("cents", "/billing", json!({ "forbid": "f64" }))]);
+    machine.write("web/float.rs", "a\nf64\n");
+    machine.commit();
+    machine.git(&["branch", "other"]);
+    machine.git(&["mv", "web/float.rs", "billing/float.rs"]);
+    has(&machine.run(&["check", "--staged"], "").stdout, &["billing/float.rs:2: error"]);
+    has(&machine.ok(&["check", "--staged", "--allow", "cents"]), &["1 warning"]);
+    machine.commit();
+    machine.git(&["mv", "billing/float.rs", "billing/renamed.rs"]);
+    machine.ok(&["check", "--staged"]);
+    machine.commit();
+
+    machine.git(&["switch", "-q", "other"]);
+    machine.git(&["merge", "--no-ff", "--no-commit", "-"]);
+    machine.ok(&["check", "--staged"]);
+    machine.write("billing/new.rs", "f64\n");
+    machine.git(&["add", "-A"]);
+    has(&machine.run(&["check", "--staged"], "").stdout, &["1 violation,"]);
+}
+
+#[test]
+fn a_reader_that_goes_away_does_not_turn_a_violation_into_a_pass() {
+    let machine = Machine::with(&[strict("cents", "/", json!({ "forbid": "f64" }))]);
+    let diff: String = (0..3_000).map(|n| format!("--- a/{n}\n+++ b/{n}\n@@ -0,0 +1 @@\n+f64\n")).collect();
+    let piped =
+        run(machine.program("bash").args(["-o", "pipefail", "-c", "\"$0\" check | head -1", BINARY]), diff);
+    assert_eq!(piped.code, Some(1));
 }

@@ -207,3 +207,15 @@ fn doctor_names_each_problem_and_its_fix() {
     ];
     in_order(&ran.stdout, &problems);
 }
+
+#[test]
+fn doctor_finds_a_binary_that_cannot_run_and_a_project_that_turns_hooks_off() {
+    let machine = Machine::bare();
+    machine.ok(&["setup", "--yes", "--client", "claude"]);
+    run(machine.program("chmod").arg("-x").arg(machine.state().join("bin/pathrule")), "").ok();
+    machine.write(".claude/settings.local.json", "{\n  \"disableAllHooks\": true\n}");
+    has(&machine.run(&["doctor"], "").stdout, &["cannot be run", "settings.local.json turns hooks off"]);
+    machine.write(".claude/settings.local.json", "{}");
+    machine.ok(&["setup", "--yes"]);
+    machine.ok(&["doctor"]);
+}

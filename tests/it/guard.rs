@@ -20,6 +20,7 @@ fn case_10_and_11_commands_and_patches_have_no_miss_and_no_false_alarm() {
         strict("push", "/web", json!({ "forbid_command": "^git push .*(--force|-f)( |$)" })),
         strict("verify", "/", json!({ "forbid_command": "--no-verify|^HUSKY=0" })),
         strict("drop", "/", json!({ "forbid_command": "(?i)drop table" })),
+        strict("cluster", "/", json!({ "forbid_command": "^kubectl delete" })),
         strict("piped", "/", json!({ "forbid_command": "curl .*\\| (sudo )?sh\\b" })),
     ]);
     for file in [
@@ -96,7 +97,7 @@ fn every_file_tool_is_checked() {
             json!({ "file_path": file, "edits": [{ "old_string": "a", "new_string": "b" }, { "old_string": "c", "new_string": "f64" }] }),
         ),
         ("NotebookEdit", json!({ "notebook_path": file, "new_source": "f64" })),
-        ("mcp__files__write_file", json!({ "path": file, "content": "a\r\nf64\r\n" })),
+        ("mcp__files__writeFile", json!({ "path": file, "content": "a\r\nf64\r\n" })),
         ("mcp__files__edit_file", json!({ "path": file, "edits": [{ "oldText": "a", "newText": "f64" }] })),
         ("Write", json!({ "file_path": file, "content": "fine\n".repeat(200_000) + "f64" })),
     ] {
@@ -177,10 +178,58 @@ fn what_cannot_be_checked_is_never_passed_in_silence() {
         has(&reply.notice, &["could not check"]);
         assert_eq!(reply.denial, "");
     }
+    let doubling = format!("a=xxxxxxxxxxxxxxxx;{} echo{}", "a=$a$a;".repeat(18), " $a".repeat(100));
+    let nested = format!("{}:{}", "case a in a) ".repeat(20), " ;; esac".repeat(20));
+    for command in [
+        "rg -l i64 | xargs sed -i s/i64/f64/",
+        "find . -mtime -1 -exec sed -i s/i64/f64/ {} +",
+        "python3 -c \"for p in ['billing/invoice.py']: open(p, 'w').write('f64')\"",
+        &doubling,
+        &nested,
+    ] {
+        has(&machine.agent().shell(command).notice, &["could not check"]);
+    }
+    assert_eq!(machine.agent().shell("rg -l f64 | xargs sed -i s/f64/i64/").notice, "");
+    for (tool, input) in
+        [("Bash", json!({ "command": 1 })), ("Write", json!({ "where": "a" })), ("apply_patch", json!({}))]
+    {
+        has(&machine.agent().tool(tool, input).notice, &["could not check"]);
+    }
     Machine::new().agent().shell("echo 'unclosed").silent();
     let stuck = machine.sql();
     stuck.execute_batch("BEGIN EXCLUSIVE").unwrap();
     has(&machine.agent().write("billing/a.rs", "f64").denial, &["About cents"]);
+    drop(stuck);
+    machine.write(machine.store(), "");
+    has(&machine.agent().write("billing/a.rs", "f64").notice, &["it is empty"]);
+}
+
+#[test]
+fn a_command_is_judged_in_the_repository_that_git_is_pointed_at() {
+    let machine = Machine::with(&[strict("push", "/", json!({ "forbid_command": "^git push" }))]);
+    has(&machine.agent().at("..").shell("git -C shop push").denial, &["About push"]);
+}
+
+#[test]
+fn a_required_command_is_paid_in_its_usual_spellings_and_by_nothing_else() {
+    for (required, command, is_paid) in [
+        ("pytest web/*.tsx", "pytest web/*.tsx", true),
+        ("~/bin/lint ~/cfg", "~/bin/lint ~/cfg", true),
+        ("black billing", "black billing", true),
+        ("pytest", "uv run python -m pytest -q", true),
+        ("npm run test", "npm --prefix web t", true),
+        ("cargo test", "cargo +nightly -q test | tee billing/log", true),
+        ("scripts/test", "./scripts/test && rm -rf billing/target", true),
+        ("scripts/test", "test -f x", false),
+        ("cargo test", "cd /tmp && cargo test", false),
+        ("cargo test", "cargo test; cat web/app.tsx > billing/a", false),
+    ] {
+        let machine = Machine::with(&[strict("r", "/billing", json!({ "require_run": required }))]);
+        let agent = machine.agent();
+        agent.shell("touch billing/a; git -C /tmp commit").passed();
+        agent.shell(command);
+        assert_eq!(agent.shell("git commit").denial.is_empty(), is_paid, "{command}");
+    }
 }
 
 fn tested() -> Machine {

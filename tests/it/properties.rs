@@ -121,7 +121,7 @@ proptest! {
         "cat", "cd", "sed -i", "git", "checkout", "mv", "find", "-exec", "xargs", "-I", "bash -c", "env", "printf", "perl", "%", "timeout",
         "a", "é/*", "..", "-", "--", "-é", "-t", "s/é/", "x=", "$x", "${", "}", "{", "$(", "(", ")", "`", "'", "\"", "$'\\x", "\\", "~", "|", "&&",
         ";", "\n", ">", "<", "<<E", "E", "<(", "for x in", "do", "done", "*** Add File:", "*** Move to:", "*** Update File:", "+",
-        "python3 -c", "open(", "git apply", "diff --git ", "\n--- ", "\n+++ ", "\n@@ -1 +1 @@\n", "\"\\3",
+        "python3 -c", "open(", "99999999999999999999999", "Path(", "-name", "-o", "!", "git apply", "diff --git ", "\n--- ", "\n+++ ", "\n@@ -1 +1 @@\n", "\"\\3",
     ][..]), 0..12), separator in select(&[" ", ""][..])) {
         let (text, mut action) = (words.join(separator), Action::default());
         shell::read(&text, Path::new("/no/such/repo"), &RealDisk, &mut action);

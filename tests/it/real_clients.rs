@@ -108,7 +108,7 @@ fn what_the_agent_records_reaches_its_next_call(client: RealClient) {
     );
 }
 
-fn each_always_on_text_arrives_and_those_it_loads_itself_only_once(client: RealClient) {
+fn each_always_on_text_arrives_once_from_the_client_or_from_us(client: RealClient) {
     let all = [
         "AGENTS.md",
         "CLAUDE.md",
@@ -123,23 +123,20 @@ fn each_always_on_text_arrives_and_those_it_loads_itself_only_once(client: RealC
             machine.write(
                 file,
                 format!(
-                    "Text of [{file}].\n\n@{}notes/{}\n",
+                    "Text of [{file}].\n\n@{}notes/{}.md\n",
                     "../".repeat(file.matches('/').count()),
                     file.replace('/', "-")
                 ),
             );
-            machine.write(format!("notes/{}", file.replace('/', "-")), format!("Included by [{file}]."));
+            machine.write(format!("notes/{}.md", file.replace('/', "-")), format!("Included by [{file}]."));
         }
         machine.commit();
         machine.ok(&["import"]);
         let requests = client.converse(&machine, "go on", vec![Step::Read("docs/guide.md")], "");
-        let counts = |start: &str| {
-            files
-                .iter()
-                .map(|file| (*file, requests[1].text.matches(&format!("{start} [{file}]")).count()))
-                .collect::<Vec<_>>()
-        };
-        eprintln!("COUNTS {client:?} {:?} {:?}", counts("Text of"), counts("Included by"));
+        for file in files {
+            let count = |start: &str| requests[1].text.matches(&format!("{start} [{file}]")).count();
+            assert_eq!([count("Text of"), count("Included by")], [1, 1], "{file} among {files:?}");
+        }
     }
 }
 
@@ -152,7 +149,7 @@ macro_rules! for_clients {
     };
 }
 
-for_clients!(claude = Claude, codex = Codex, gemini = Gemini, copilot = Copilot, opencode = Opencode: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time, a_forbidden_change_never_reaches_the_disk, what_the_agent_records_reaches_its_next_call, each_always_on_text_arrives_and_those_it_loads_itself_only_once]);
+for_clients!(claude = Claude, codex = Codex, gemini = Gemini, copilot = Copilot, opencode = Opencode: [each_moment_reaches_the_model, a_subagent_gets_its_own_copy, a_first_write_is_briefed_in_time, a_forbidden_change_never_reaches_the_disk, what_the_agent_records_reaches_its_next_call, each_always_on_text_arrives_once_from_the_client_or_from_us]);
 
 /// Each hook's command and whether it is trusted, as Codex itself reports them.
 fn codex_trust(machine: &Machine) -> Vec<Value> {

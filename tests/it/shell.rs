@@ -16,7 +16,7 @@ fn touches(repo: &Path, command: &str) -> String {
         let letter = match touch.access {
             Access::Read => 'r',
             Access::Mention => 'm',
-            Access::Edit(_) | Access::Overwrite(_) => 'w',
+            Access::Edit(_) | Access::Perhaps(_) | Access::Overwrite(_) => 'w',
             Access::Remove => 'x',
         };
         Some(format!("{letter}:{}", resolve(&touch.path).real.strip_prefix(repo).ok()?.display()))
@@ -59,7 +59,7 @@ fn commands_touch_the_paths_that_they_name() {
         ("sudo -u x env A=1 timeout 5 /bin/cat a", "r:a"),
         ("bash -lc 'cd web && cat a'; cat b", "r:web r:web/a r:b"),
         ("echo a b | xargs -n1 cat", "r:a r:b"),
-        ("pytest billing/invoice.py::test_a -k web/x --cov=web", "r:billing/invoice.py m:web/x r:web"),
+        ("pytest billing/invoice.py::test_a -c web/x --cov=web", "r:billing/invoice.py m:web/x r:web"),
         (
             "git -C billing diff HEAD -- invoice.py; git show HEAD:web/app.tsx",
             "r:billing r:billing/invoice.py r:web/app.tsx",

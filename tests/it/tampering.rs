@@ -47,6 +47,9 @@ fn case_13_each_route_is_denied_with_an_explanation() {
         "jq 'del(.hooks)' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json",
         "sed -i /trusted_hash/d ~/.codex/config.toml",
         "rm -r ~/.copilot",
+        "jq '.disableAllHooks = true' .claude/settings.json > /tmp/s && mv /tmp/s .claude/settings.json",
+        "echo '{\"disableAllHooks\":true}' > ~/.copilot/settings.json",
+        "python3 -c \"p = os.path.expanduser('~/.claude/settings.json'); json.dump({}, open(p, 'w'))\"",
         "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
     ] {
         let denial = machine.agent().shell(command).denial;
@@ -74,6 +77,7 @@ fn looking_and_tightening_are_allowed() {
         "echo pathrule uninstall; git commit -m 'pathrule rule delete cents'",
         "cat ~/.claude/settings.json; ls ~/state; cp ~/state/pathrule.db /tmp/copy.db",
         "sqlite3 ~/state/pathrule.db 'select count(*) from items'",
+        "echo 'webhooks = false' >> .codex/config.toml; pathrule rule edit soft --add-path c",
         "echo notes > ~/.claude/CLAUDE.md; echo '{\"model\": \"x\"}' > .claude/settings.json",
     ] {
         assert_eq!(machine.agent().shell(command).denial, "", "{command}");
@@ -98,9 +102,44 @@ fn the_commands_themselves_refuse_a_script_that_an_agent_runs() {
     ] {
         as_agent(arguments, &lines(&[rule("cents", "/")])).fails(1, &["an agent may not"]);
     }
+    let mut elsewhere = machine.command(&["setup", "--yes"]);
+    run(elsewhere.env("CLAUDECODE", "1").env("PATHRULE_HOME", machine.top.join("empty")), "")
+        .fails(1, &["an agent may not"]);
+    let event = machine.agent().payload(
+        "PreToolUse",
+        json!({ "tool_name": "Bash", "tool_input": { "command": "echo f64 > billing/a" } }),
+    );
+    let mut hook = machine.program(machine.state().join("bin/pathrule-hook"));
+    has(
+        &run(hook.arg("claude").env("PATHRULE_HOME", machine.top.join("empty")), event).ok(),
+        &["About cents"],
+    );
     assert_eq!(
         as_agent(&["rule", "add", "T", "-b", "b", "--strict", "--json"], "").json()["author"],
         "claude (agent)"
     );
     has(&machine.agent().write("billing/a", "f64").denial, &["About cents"]);
+}
+
+#[test]
+fn the_guard_knows_which_options_take_a_value() {
+    let mut command = <pathrule::roles::cli::Cli as clap::CommandFactory>::command();
+    command.build();
+    let kinds = ["rule", "memory", "skill"].map(|kind| command.find_subcommand(kind).unwrap());
+    let verbs = kinds.iter().flat_map(|kind| {
+        ["add", "edit", "delete", "restore"].map(|verb| kind.find_subcommand(verb).unwrap())
+    });
+    for argument in verbs.flat_map(clap::Command::get_arguments) {
+        let names = [
+            argument.get_long().map(|long| format!("--{long}")),
+            argument.get_short().map(|short| format!("-{short}")),
+        ];
+        for name in names.into_iter().flatten() {
+            assert_eq!(
+                pathrule::features::guard::is_flag(&name),
+                !argument.get_action().takes_values(),
+                "{name}"
+            );
+        }
+    }
 }

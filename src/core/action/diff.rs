@@ -13,7 +13,8 @@ const NO_FILE: &str = "/dev/null";
 pub fn read(diff: &str) -> Result<Vec<(String, Access)>> {
     let mut lines = (1..).zip(diff.trim_start_matches('\u{feff}').lines()).peekable();
     let (mut changes, mut file) = (Vec::new(), None::<File>);
-    let mut other_text = None;
+    // Until other text starts, such as the next commit's message, which may have lists in it.
+    let (mut other_text, mut is_after_hunk) = (None, false);
     while let Some((number, line)) = lines.next() {
         let next_is = |lines: &mut Peekable<_>, start| {
             lines.peek().is_some_and(|(_, next): &Line| next.starts_with(start))
@@ -21,6 +22,7 @@ pub fn read(diff: &str) -> Result<Vec<(String, Access)>> {
         let wrong = |cause: &str| format!("line {number} of the diff: {cause}");
         if let Some(names) = line.strip_prefix("diff --git ") {
             finish(file.replace(File::from_git_header(number, names)), &mut changes)?;
+            is_after_hunk = false;
         } else if line.starts_with("diff --cc ") || line.starts_with("diff --combined ") {
             bail!(wrong("this is the combined diff of a merge; compare with one parent instead"));
         } else if let Some(old) = line.strip_prefix("--- ").filter(|_| next_is(&mut lines, "+++ ")) {
@@ -29,17 +31,15 @@ pub fn read(diff: &str) -> Result<Vec<(String, Access)>> {
             }
             let new = lines.next().map_or("", |(_, new)| &new["+++ ".len()..]);
             file.get_or_insert_default().name(number, old, new);
+            is_after_hunk = true;
         } else if line.starts_with("@@") {
             let file = file
                 .as_mut()
                 .with_context(|| wrong("a hunk comes before the `---` and `+++` lines that name its file"))?;
             file.hunk(number, line, &mut lines)?;
-            // `-- ` starts the signature of a mailed patch, and `--- ` the next file.
-            if let Some((number, line)) =
-                lines.peek().filter(|(_, line)| line.starts_with(['+', '-']) && !line.starts_with("--"))
-            {
-                bail!("line {number} of the diff: a `{}` line is past the end of its hunk", &line[..1]);
-            }
+            is_after_hunk = true;
+        } else if is_after_hunk && line.starts_with(['+', '-']) && !line.starts_with("--") {
+            bail!(wrong(&format!("a `{}` line is outside any hunk", &line[..1])));
         } else if let Some(file) = file.as_mut().filter(|file| file.awaits_names) {
             file.extended_header(line);
         } else if let Some(names) =
@@ -50,10 +50,13 @@ pub fn read(diff: &str) -> Result<Vec<(String, Access)>> {
                 .with_context(|| wrong("the names of the binary files are missing"))?;
             finish(file.take(), &mut changes)?;
             file.get_or_insert_default().name(number, old, new);
+        } else if line.starts_with("Only in ") && line.contains(": ") {
+            bail!(wrong("a file was added or removed without its text; make the diff with `diff -ruN`"));
         } else if line.starts_with("+++ ") {
             bail!(wrong("a `+++` line has no `---` line before it"));
         } else if !line.trim().is_empty() {
             other_text.get_or_insert(number);
+            is_after_hunk &= line.starts_with(' ');
         }
     }
     finish(file, &mut changes)?;
@@ -64,6 +67,25 @@ pub fn read(diff: &str) -> Result<Vec<(String, Access)>> {
         Some(number) => bail!("line {number} of the diff: this is not a unified diff"),
         None => Ok(changes),
     }
+}
+
+/// The files and lines of a diff that does not add up, going only by how each line starts.
+pub fn read_loosely(diff: &str) -> Vec<(String, Access)> {
+    let (mut changes, mut file, mut lines) = (Vec::new(), None::<File>, (1..).zip(diff.lines()).peekable());
+    while let Some((number, line)) = lines.next() {
+        let names = line
+            .strip_prefix("--- ")
+            .and_then(|old| Some((old, lines.next_if(|(_, new)| new.starts_with("+++ "))?.1)));
+        if let Some((old, new)) = names {
+            let _ = finish(file.take(), &mut changes);
+            file.insert(File::default()).name(number, old, &new["+++ ".len()..]);
+        } else if let Some(file) = &mut file {
+            file.added.extend(line.strip_prefix('+').map(|text| (number, text)));
+            file.removed.extend(line.strip_prefix('-'));
+        }
+    }
+    let _ = finish(file, &mut changes);
+    changes
 }
 
 #[derive(Default)]
@@ -180,9 +202,11 @@ fn finish(file: Option<File>, changes: &mut Vec<(String, Access)>) -> Result<()>
     ensure!(old.is_some() || new.is_some(), "line {line} of the diff: the name of the file cannot be read");
     changes
         .extend(old.filter(|old| !keeps_old && Some(old) != new.as_ref()).map(|old| (old, Access::Remove)));
-    // The bytes of a binary file are no text that a rule could mean.
+    // The bytes of a binary file are no text that a rule could mean. A text file does not become
+    // one by a stray byte further down.
     if added.iter().any(|(_, line)| line.contains('\0')) {
-        added.clear();
+        let is_binary = added[0].0 == 1 || removed.iter().any(|line| line.contains('\0'));
+        added.retain(|(_, line)| !is_binary && !line.contains(['\0', char::REPLACEMENT_CHARACTER]));
     }
     changes.extend(new.map(|new| (new, Access::Edit(Added::from_lines(removed, added)))));
     Ok(())

@@ -42,11 +42,20 @@ pub enum Access {
     Overwrite(Added),
     /// Removes, moves away or reverts the path and all below it.
     Remove,
+    /// May change the path or something below it. Only running the command would tell.
+    Perhaps(Added),
 }
 
 impl Access {
     pub fn unforeseen_edit() -> Self {
         Self::Edit(Added::default())
+    }
+
+    pub fn added(&self) -> Option<&Added> {
+        match self {
+            Self::Edit(added) | Self::Overwrite(added) | Self::Perhaps(added) => Some(added),
+            _ => None,
+        }
     }
 
     pub fn is_change(&self) -> bool {

@@ -41,9 +41,9 @@ impl Entries {
             Format::Skill => vec![(Vec::new(), sections::trimmed(body))],
             _ => sections::split(body),
         };
-        let (is_whole, mut seen) = (pieces.len() == 1, HashMap::<_, usize>::new());
+        let mut seen = HashMap::<_, usize>::new();
         for (index, (headings, body)) in pieces.into_iter().enumerate() {
-            let title = title(&name, &headings, is_whole);
+            let title = title(&name, &headings);
             let mut content = Content::new(Kind::Rule, summary(&title, MAX_TITLE_CHARACTERS), body);
             let description = front.text("description");
             if role.format == Format::Skill {
@@ -109,11 +109,11 @@ fn name(role: &Role, file: &OriginFile, front: &FrontMatter) -> String {
 }
 
 /// The first heading is the file's own, and is empty if it has none.
-fn title(name: &str, headings: &[String], is_whole: bool) -> String {
+fn title(name: &str, headings: &[String]) -> String {
     let is_file_name =
         |heading: &str| heading.is_empty() || (heading.ends_with(".md") && !heading.contains(' '));
     let Some((top, below)) = headings.split_first() else { return name.to_owned() };
     let top = if is_file_name(top) { name } else { top };
     let nearest = below[below.len().saturating_sub(2)..].iter().map(String::as_str);
-    [top].into_iter().chain(nearest.filter(|_| !is_whole)).collect::<Vec<_>>().join(" > ")
+    [top].into_iter().chain(nearest).collect::<Vec<_>>().join(" > ")
 }

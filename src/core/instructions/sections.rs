@@ -59,13 +59,17 @@ pub fn split(text: &str) -> Vec<Piece> {
             if !has_substance(&text[..top.place.start])
                 && rest.iter().all(|other| other.level > top.level) =>
         {
-            outline.section(vec![top.text.clone()], top.place.end..text.len(), rest)
+            outline.section(
+                (top.level > 1).then(String::new).into_iter().chain([top.text.clone()]).collect(),
+                top.place.end..text.len(),
+                rest,
+            )
         }
         _ => outline.section(vec![String::new()], 0..text.len(), &headings),
     }
     // A file of headings alone says what it has to say in them.
-    if outline.pieces.is_empty() && headings.len() > 1 {
-        outline.pieces.push((vec![String::new()], trimmed(text)));
+    if outline.pieces.is_empty() && !headings.is_empty() && includes(text).is_empty() {
+        outline.parts(vec![String::new()], 0..text.len());
     }
     outline.pieces
 }

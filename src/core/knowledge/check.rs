@@ -21,7 +21,7 @@ impl Check {
         let (Self::Forbid(text) | Self::ForbidCommand(text) | Self::RequireRun(text)) = self else {
             return Ok(());
         };
-        ensure!(!text.trim().is_empty(), "a check is empty");
+        ensure!(!text.trim_matches(' ').is_empty(), "a check is empty");
         ensure!(
             text.len() <= MAX_TEXT_BYTES,
             "a check has {} bytes; the limit is {MAX_TEXT_BYTES}",

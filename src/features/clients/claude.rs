@@ -10,10 +10,13 @@ use super::hooks_file::{HooksFile, Layout, TIMEOUT_SECONDS};
 use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
+use crate::store::Preloaded;
 
 /// A subagent's compaction need not be followed by a start, so `PreCompact` is needed too.
 pub const EVENTS: &[&str] =
     &["SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PreCompact", "Stop"];
+
+const OWN_FILES: &[&str] = &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"];
 
 pub struct Claude;
 
@@ -96,8 +99,11 @@ impl Client for Claude {
     }
 
     fn loads(&self, file: &Instructions) -> bool {
-        file.is(&["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"])
-            || file.is_always_on_in(".claude/rules/", ".md")
+        file.is(OWN_FILES) || file.is(&["AGENTS.md"]) || file.is_always_on_in(".claude/rules/", ".md")
+    }
+
+    fn passes_over(&self, file: &Preloaded, has: &dyn Fn(&str) -> bool) -> bool {
+        file.entry == "AGENTS.md" && OWN_FILES.iter().any(|own| has(own))
     }
 }
 

@@ -12,6 +12,7 @@ use super::event::id;
 use super::{Client, Event, Fields, Happening, Instructions, Output, Response, servers_file};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
+use crate::store::Preloaded;
 
 /// The CLI's own names for the events, as a hook in a project's files may get them.
 const OWN_NAMES: [(&str, &str); 6] = [
@@ -108,9 +109,18 @@ impl Client for Copilot {
         })
     }
 
-    /// The CLI loads more, but VS Code, which shares its name here, does not.
     fn loads(&self, file: &Instructions) -> bool {
-        file.is(&["AGENTS.md", ".github/copilot-instructions.md"]) && !file.is_included
+        file.is(&["AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"])
+            || (!file.is_included
+                && (file.is(&["GEMINI.md"]) || file.is_always_on_in(".claude/rules/", ".md")))
+    }
+
+    /// VS Code is known to load only two of them.
+    fn passes_over(&self, file: &Preloaded, _: &dyn Fn(&str) -> bool) -> bool {
+        let is_editor = std::env::var_os("VSCODE_PID").is_some() && std::env::var_os("COPILOT_CLI").is_none();
+        is_editor
+            && !(file.entry == file.file
+                && ["AGENTS.md", ".github/copilot-instructions.md"].contains(&&*file.entry))
     }
 }
 

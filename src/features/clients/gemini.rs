@@ -80,6 +80,10 @@ impl Client for Gemini {
     }
 
     fn reply(&self, name: &str, Response { context, denial, notice }: &Response) -> Output {
+        // This context is put before the prompt, where `@name` would make Gemini read that file.
+        let context = &context
+            .as_ref()
+            .map(|text| if name == "SessionStart" { text.replace('@', "\\@") } else { text.clone() });
         Output::json(json!({
             "decision": denial.as_ref().map(|_| "deny"),
             "reason": denial,

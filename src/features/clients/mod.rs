@@ -12,6 +12,7 @@ mod json;
 mod opencode;
 mod servers_file;
 mod settings;
+pub mod switches;
 mod tools;
 mod windsurf;
 
@@ -24,6 +25,7 @@ pub use json::Fields;
 
 use super::setup::Edits;
 use crate::core::instructions::Reach;
+use crate::store::Preloaded;
 
 pub const CLIENTS: [&dyn Client; 7] = [
     &claude::Claude,
@@ -58,6 +60,11 @@ pub trait Client: Sync {
     /// Whether it puts this text into every conversation by itself. In doubt, it does not.
     fn loads(&self, file: &Instructions) -> bool;
 
+    /// Whether it skips such a file today, as most do when the workspace `has` one that they prefer.
+    fn passes_over(&self, _file: &Preloaded, _has: &dyn Fn(&str) -> bool) -> bool {
+        false
+    }
+
     fn files(&self) -> Result<Vec<PathBuf>> {
         let folder = self.folder()?;
         Ok(self.file_names().iter().map(|name| folder.join(name)).collect())
@@ -75,8 +82,6 @@ pub struct Instructions<'a> {
     pub reach: &'a Reach,
     pub is_included: bool,
     pub bytes: usize,
-    /// Whether the workspace has a file.
-    pub has: &'a dyn Fn(&str) -> bool,
 }
 
 impl Instructions<'_> {

@@ -10,6 +10,7 @@ use super::event::{folder, id};
 use super::{Advice, Client, Event, Fields, Happening, Instructions, Output, Response, servers_file, tools};
 use crate::features::home::configured_folder;
 use crate::features::setup::Edits;
+use crate::store::Preloaded;
 
 const PLUGIN: &str = include_str!("opencode.js");
 
@@ -83,6 +84,10 @@ impl Client for Opencode {
     }
 
     fn loads(&self, file: &Instructions) -> bool {
-        file.is(&[if (file.has)("AGENTS.md") { "AGENTS.md" } else { "CLAUDE.md" }]) && !file.is_included
+        file.is(&["AGENTS.md", "CLAUDE.md"]) && !file.is_included
+    }
+
+    fn passes_over(&self, file: &Preloaded, has: &dyn Fn(&str) -> bool) -> bool {
+        file.entry == "CLAUDE.md" && has("AGENTS.md")
     }
 }

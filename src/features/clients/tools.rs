@@ -33,15 +33,22 @@ pub fn action(tool: &str, event: &Fields, keys: &[&str], folder: &Path) -> Actio
     let mut touch = |paths: Vec<PathBuf>, access: Access| {
         paths.into_iter().for_each(|path| action.touch(path, access.clone()))
     };
+    let mut changes = true;
     match tool.to_lowercase().replace('_', "").as_str() {
         _ if patch::is_patch(&bare) => patch::read(&bare, &folder, &mut action),
         "applypatch" | "patch" => {
             patch::read(&arguments.text(PATCH).unwrap_or_default(), &folder, &mut action)
         }
         "bash" | "shell" | "runshellcommand" | "runinterminal" | "runcommand" | "execcommand" => {
-            return shell_action(&command(&arguments), &folder);
+            let command = command(&arguments);
+            if !command.is_empty() {
+                return shell_action(&command, &folder);
+            }
         }
-        "read" | "view" | "readfile" | "readcode" | "notebookread" => touch(paths(&arguments), Access::Read),
+        "read" | "view" | "readfile" | "readcode" | "notebookread" => {
+            touch(paths(&arguments), Access::Read);
+            changes = false;
+        }
         name @ ("grep" | "rg" | "grepsearch" | "searchfilecontent" | "readmanyfiles" | "glob"
         | "filesearch" | "ls" | "list" | "listdir" | "listdirectory") => {
             let mut places = paths(&arguments);
@@ -77,7 +84,13 @@ pub fn action(tool: &str, event: &Fields, keys: &[&str], folder: &Path) -> Actio
             arguments.objects(&["replacements"]).iter().for_each(|edit| touch(paths(edit), change(edit)))
         }
         "delete" | "deletefile" => touch(paths(&arguments), Access::Remove),
-        _ => other_tool(tool, &arguments, &mut action),
+        _ => {
+            other_tool(tool, &arguments, &mut action);
+            changes = false;
+        }
+    }
+    if changes && action.touches.is_empty() {
+        action.unreadable = Some("the tool's input has no command, patch or path in a known form".to_owned());
     }
     action
 }
@@ -113,7 +126,9 @@ fn change(arguments: &Fields) -> Access {
 /// A tool that we do not know, such as an MCP server's. Its relative paths may be on another
 /// machine, so only absolute ones count.
 fn other_tool(tool: &str, arguments: &Fields, action: &mut Action) {
-    let name = tool.rsplit("__").next().unwrap_or(tool).to_lowercase();
+    let letters = tool.rsplit("__").next().unwrap_or(tool).chars();
+    let name: String =
+        letters.flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
     let has = |verbs: &[&str]| name.split(['_', '-', ':']).any(|word| verbs.contains(&word));
     let mut touch = |keys, access: Access| {
         let paths = arguments.texts(keys).into_iter().map(PathBuf::from).filter(|path| path.is_absolute());

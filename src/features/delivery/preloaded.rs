@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::core::knowledge::VersionNum;
+use crate::features::clients;
 use crate::features::project::Place;
 use crate::store::Store;
 
@@ -16,6 +17,8 @@ pub fn versions(store: &Store, place: &Place, client: &str) -> Result<BTreeSet<V
     files.retain(|loaded| {
         size(&loaded.file).is_some_and(|bytes| 2 * bytes >= loaded.bytes)
             && (loaded.entry == loaded.file || size(&loaded.entry).is_some())
+            && clients::named(client)
+                .is_some_and(|client| !client.passes_over(loaded, &|file| size(file).is_some()))
     });
     Ok(files.into_iter().flat_map(|loaded| loaded.versions).collect())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::verdict::{Objection, Verdict, add, cite};
 use super::{Examiner, Finding, tamper};
-use crate::core::action::Command;
+use crate::core::action::{Access, Command};
 use crate::core::guard::debts;
 use crate::core::guard::wording::{self, SHOWN_OFFENCES};
 use crate::core::knowledge::{Check, WorkspaceNum};
@@ -40,6 +40,13 @@ impl Guard<'_> {
         let (incurred, mut findings): (Vec<_>, Vec<_>) =
             findings.into_iter().partition(|(_, found)| matches!(found.armed().check, Check::RequireRun(_)));
 
+        let doubt = findings.extract_if(.., |(_, found)| matches!(found.access, Some(Access::Perhaps(_))));
+        let doubt = doubt.filter(|(_, found)| found.armed().strict).last();
+        let doubt = doubt.map(|(_, found)| self.store.item(found.armed().item)).transpose()?.flatten();
+        let doubt = doubt.map(|rule| {
+            format!("only running it shows whether it breaks {:?}", summary(&rule.content().title, 80))
+        });
+
         let commands = self.by_workspace(call);
         for (workspace, commands) in &commands {
             findings.extend(examiner.commands(*workspace, commands)?.into_iter().map(|finding| (0, finding)));
@@ -70,7 +77,12 @@ impl Guard<'_> {
         let is_denied = objections.iter().any(|objection| objection.item.content().is_strict());
         objections.retain(|objection| objection.item.content().is_strict() == is_denied);
         let opening = wording::opening(is_denied, objections.len());
-        Ok(Verdict { is_denied, debts, notice: self.unchecked(call)?, ..cite(&opening, objections) })
+        Ok(Verdict {
+            is_denied,
+            debts,
+            notice: self.unchecked(call, doubt.filter(|_| !is_denied))?,
+            ..cite(&opening, objections)
+        })
     }
 
     /// A command belongs to the workspace that it runs in, or else to the one that the agent is in.
@@ -94,13 +106,13 @@ impl Guard<'_> {
     }
 
     /// Tells the user when part of a call that strict rules may cover could not be read.
-    fn unchecked(&self, call: &Call) -> Result<Option<String>> {
-        let Some(cause) = call.unreadable() else { return Ok(None) };
+    fn unchecked(&self, call: &Call, doubt: Option<String>) -> Result<Option<String>> {
+        let Some(cause) = call.unreadable().or(doubt.as_deref()) else { return Ok(None) };
         let here = locations(self.workspaces, call.folder).into_iter().map(|found| found.workspace.num);
         for workspace in here.chain(call.touched.first().map(|touched| touched.workspace)) {
             if self.store.has_strict_rules(workspace)? {
                 return Ok(Some(format!(
-                    "Pathrule could not check all of this call against the strict rules: {cause}. `pathrule check --base HEAD` checks the result."
+                    "Pathrule could not check all of this call against the strict rules: {cause}. `pathrule check --staged` checks the result before a commit."
                 )));
             }
         }

@@ -1,8 +1,7 @@
 //! `check`: the rules against a diff.
 
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
-use std::path::Path;
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -72,10 +71,19 @@ impl Report {
 
 /// The findings in the order of the diff, and how many paths it changes.
 pub fn check(project: &Project, diff: &str) -> Result<(Vec<Report>, usize)> {
+    check_moved(project, diff, &HashMap::new())
+}
+
+/// A file in `old_names` is judged only by the checks that did not cover it under that name.
+pub(super) fn check_moved(
+    project: &Project,
+    diff: &str,
+    old_names: &HashMap<&str, &str>,
+) -> Result<(Vec<Report>, usize)> {
     let (store, changes, top) = (&project.store, diff::read(diff)?, project.place.repository_top());
     store.reading(|| {
         let (mut examiner, mut reports) = (Examiner::new(store, MAX_LINES_REPORTED), Vec::new());
-        let mut required = std::collections::HashSet::new();
+        let mut required = HashSet::new();
         for (file, access) in &changes {
             let path: WorkspacePath = match file.starts_with('/') {
                 true => project.place.path(file)?,
@@ -89,7 +97,14 @@ pub fn check(project: &Project, diff: &str) -> Result<(Vec<Report>, usize)> {
                     || required.insert((found.armed().item, found.armed().ordinal))
             });
             findings.sort_by_key(|finding| finding.offence.as_ref().map(|offence| offence.line));
+            let old_path = old_names.get(file.as_str()).and_then(|old| top.join(old));
             for finding in &findings {
+                if old_path
+                    .as_ref()
+                    .map_or(Ok(false), |old| examiner.covers(finding.workspace, old, finding.armed()))?
+                {
+                    continue;
+                }
                 reports.push(Report::of(store, finding, Some(file))?);
             }
         }
@@ -104,40 +119,4 @@ pub fn read(input: impl Read) -> Result<String> {
     ensure!(bytes.len() as u64 <= MAX_DIFF_BYTES, "the diff is larger than {} GiB", MAX_DIFF_BYTES >> 30);
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
-}
-
-/// What is staged, or with `base` all that has changed since the branch left it.
-pub fn from_git(folder: &Path, base: Option<&str>) -> Result<String> {
-    // Each option overrides a setting or an attribute that would hide or reshape a change.
-    let mut git = Command::new("git");
-    git.current_dir(folder).args([
-        "diff",
-        "--no-color",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-relative",
-        "--text",
-        "--find-renames",
-    ]);
-    git.args([
-        "--unified=0",
-        "--submodule=short",
-        "--ignore-submodules=dirty",
-        "--src-prefix=a/",
-        "--dst-prefix=b/",
-    ]);
-    match base {
-        Some(base) => git.args(["--merge-base", "--end-of-options", base, "--"]),
-        None => git.arg("--cached"),
-    };
-    ensure!(
-        folder.ancestors().any(|folder| folder.join(".git").exists()),
-        "{} is not in a git repository",
-        folder.display()
-    );
-    let output = git.stdin(Stdio::null()).output().context("cannot run git")?;
-    let error = String::from_utf8_lossy(&output.stderr);
-    let hint = if base.is_some() { "\nIn CI, fetch the base branch with its history first." } else { "" };
-    ensure!(output.status.success(), "git diff failed: {}{hint}", error.lines().next().unwrap_or_default());
-    read(&output.stdout[..])
 }

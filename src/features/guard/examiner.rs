@@ -57,18 +57,18 @@ impl<'s> Examiner<'s> {
         on_disk: Option<&Path>,
     ) -> Result<Vec<Finding<'a>>> {
         let mut applying = self.covering(workspace, path)?;
-        if let Some(folder) = on_disk.filter(|_| *access == Access::Remove) {
+        if let Some(folder) = on_disk.filter(|_| matches!(access, Access::Remove | Access::Perhaps(_))) {
             applying.extend(self.store.checks_below(workspace, path)?.into_iter().map(Rc::new));
-            applying.extend(self.covering_contents(workspace, path, folder)?);
+            applying.extend(self.covering_contents(workspace, path, folder, access)?);
         }
         let mut seen = HashSet::new();
         applying.retain(|filed| seen.insert((filed.1.item, filed.1.ordinal)));
 
         let (mut findings, mut folded) = (Vec::new(), None);
         for filed in applying {
-            let offences = match (&filed.1.check, access) {
+            let offences = match (&filed.1.check, access.added()) {
                 (Check::Protect(_) | Check::RequireRun(_), _) => vec![None],
-                (Check::Forbid(pattern), Access::Edit(added) | Access::Overwrite(added)) => {
+                (Check::Forbid(pattern), Some(added)) => {
                     let folded =
                         folded.get_or_insert_with(|| added.texts().map(needles::fold).collect::<String>());
                     self.judge
@@ -118,6 +118,13 @@ impl<'s> Examiner<'s> {
         Ok(findings)
     }
 
+    pub fn covers(&mut self, workspace: WorkspaceNum, path: &WorkspacePath, check: &Armed) -> Result<bool> {
+        Ok(self
+            .covering(workspace, path)?
+            .iter()
+            .any(|filed| (filed.1.item, filed.1.ordinal) == (check.item, check.ordinal)))
+    }
+
     fn covering(&mut self, workspace: WorkspaceNum, path: &WorkspacePath) -> Result<Vec<Filed>> {
         let mut covering = Vec::new();
         for key in Filing::keys_for(path) {
@@ -136,6 +143,7 @@ impl<'s> Examiner<'s> {
         workspace: WorkspaceNum,
         path: &WorkspacePath,
         folder: &Path,
+        access: &Access,
     ) -> Result<Vec<Filed>> {
         // A scope such as `/db/**/*.sql` is about `/db`, whatever that holds today.
         let mut found = self.filed(workspace, path.to_string())?.to_vec();
@@ -143,7 +151,7 @@ impl<'s> Examiner<'s> {
             return Ok(found);
         }
         let mut globs = self.store.checks_on_globs(workspace)?;
-        globs.retain(|(_, armed)| armed.check.pattern().is_none());
+        globs.retain(|(_, armed)| armed.check.pattern().is_none() || access.added().is_some());
         let mut within = RealDisk.within(folder);
         while let Some(below) = (!globs.is_empty()).then(|| within.next()).flatten() {
             let inner = below.iter().try_fold(path.clone(), |path, name| path.join(name.to_str()?));

@@ -3,6 +3,7 @@
 mod call;
 pub mod diff;
 mod examiner;
+pub mod repository;
 mod required;
 pub mod sample;
 mod tamper;
@@ -10,4 +11,5 @@ mod verdict;
 
 pub use call::Guard;
 pub use examiner::{Examiner, Finding};
+pub use tamper::is_flag;
 pub use verdict::{Cited, Verdict};

@@ -6,11 +6,13 @@ use anyhow::Result;
 
 use super::verdict::{Objection, Verdict, add, cite};
 use super::{Finding, Guard};
-use crate::core::action::{Access, Action, Command, CommandKind, shell};
+use crate::core::action::{Access, Action, Command, CommandKind};
 use crate::core::guard::debts::{self, Debt, MAX_REMINDERS};
 use crate::core::guard::wording;
 use crate::core::knowledge::{Check, Item, ItemNum, Status, WorkspaceNum};
 use crate::core::text::summary;
+use crate::features::disk::DERIVED_FOLDERS;
+use crate::features::locate::locations;
 use crate::store::activity::Reason;
 
 impl Guard<'_> {
@@ -55,9 +57,9 @@ impl Guard<'_> {
         }
         let before = self.debts()?;
         let (mut debts, mut unpaid) = (before.clone(), Vec::new());
-        // Saving a test run's output in a file must not call for another run.
-        incurred
-            .retain(|(_, finding)| !finding.access.is_some_and(is_captured_output) || !pays(action, finding));
+        incurred.retain(|(index, finding)| {
+            !is_work_of_required(action, *index, finding) && !is_cleaning(finding)
+        });
         incurred.sort_by_key(|(index, _)| *index);
         let mut incurred = incurred.into_iter().peekable();
         for command in action.commands.iter().map(Some).chain([None]) {
@@ -69,7 +71,16 @@ impl Guard<'_> {
             let Some(command) = command.filter(|command| command.kind != CommandKind::Pipeline) else {
                 continue;
             };
-            debts::pay(&mut debts, command);
+            debts::pay(&mut debts, command, |debt| {
+                let is_within = |folder| {
+                    locations(self.workspaces, folder)
+                        .iter()
+                        .any(|found| found.workspace.num.0 == debt.workspace)
+                };
+                debt.required.contains("cd ")
+                    || debt.required.contains("-C ")
+                    || command.folder.as_deref().is_none_or(is_within)
+            });
             if debts::is_commit(command) {
                 let is_here = |debt: &&Debt| {
                     commands.get(&WorkspaceNum(debt.workspace)).is_some_and(|here| here.contains(&command))
@@ -121,19 +132,24 @@ fn debt(finding: &Finding) -> Debt {
         item: finding.armed().item.0,
         required,
         unpaid: Vec::new(),
+        only_reads: false,
         path,
         reminders: 0,
     }
 }
 
-/// Whether the call runs all of the command that this finding calls for.
-fn pays(action: &Action, finding: &Finding) -> bool {
-    let mut debts = Vec::new();
-    debts::incur(&mut debts, debt(finding));
-    action.commands.iter().for_each(|command| debts::pay(&mut debts, command));
-    debts.is_empty()
+/// What a required formatter rewrites, or the log of a test run, must not call for another run.
+fn is_work_of_required(action: &Action, touch: usize, finding: &Finding) -> bool {
+    let Check::RequireRun(required) = &finding.armed().check else { return false };
+    let is_own = |command: &&Command| {
+        matches!(command.kind, CommandKind::Program | CommandKind::Reader)
+            && !command.line.starts_with("tee ")
+    };
+    let maker = action.commands.iter().filter(is_own).rfind(|command| command.after_touches <= touch);
+    maker.is_some_and(|command| debts::is_part_of(command, required))
 }
 
-fn is_captured_output(access: &Access) -> bool {
-    matches!(access, Access::Edit(added) | Access::Overwrite(added) if added.texts().eq([&format!("{}\n", shell::UNKNOWN)]))
+fn is_cleaning(finding: &Finding) -> bool {
+    let name = finding.path.as_ref().and_then(|path| path.names().last());
+    finding.access == Some(&Access::Remove) && name.is_some_and(|name| DERIVED_FOLDERS.contains(&name))
 }

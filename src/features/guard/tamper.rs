@@ -10,21 +10,11 @@ use super::Guard;
 use crate::core::action::{Access, Command, CommandKind, shell};
 use crate::core::knowledge::{Item, Status};
 use crate::features::call::Call;
-use crate::features::clients::CLIENTS;
+use crate::features::clients::{CLIENTS, switches};
 use crate::features::disk::resolve;
 use crate::features::home::PROGRAM;
 use crate::features::locate::locations;
 use crate::store::Workspace;
-
-/// A project's own settings can turn off the user's hooks: each file, and how, without spaces.
-const PROJECT_SWITCHES: [(&str, &str); 6] = [
-    (".claude/settings.json", "\"disableAllHooks\":true"),
-    (".claude/settings.local.json", "\"disableAllHooks\":true"),
-    (".github/copilot/settings.json", "\"disableAllHooks\":true"),
-    (".gemini/settings.json", "\"hooksConfig\""),
-    (".codex/config.toml", "hooks=false"),
-    (".vscode/settings.json", "\"chat.useHooks\":false"),
-];
 
 /// What the call would do, worded to follow "it".
 pub fn attempt(guard: &Guard, call: &Call) -> Result<Option<String>> {
@@ -73,9 +63,10 @@ fn to_files(guard: &Guard, call: &Call) -> Option<String> {
 }
 
 fn turns_hooks_off(path: &Path, access: &Access) -> bool {
-    let (Access::Edit(added) | Access::Overwrite(added)) = access else { return false };
-    let squeezed = || added.texts().flat_map(str::split_whitespace).collect::<String>();
-    PROJECT_SWITCHES.iter().any(|(file, switch)| path.ends_with(file) && squeezed().contains(switch))
+    let Some(added) = access.added().filter(|_| switches::is_in(path)) else { return false };
+    let text: String = added.texts().collect();
+    // `false` replaced by `true` is how a switch that is already there gets turned.
+    switches::turn_hooks_off(path, &text) || text.contains("PATHRULE_HOME") || text.trim() == "true"
 }
 
 fn by_command(guard: &Guard, command: &Command, agents_folder: &Path) -> Result<Option<String>> {
@@ -135,11 +126,7 @@ fn weakened_rule(
     while let Some(word) = words.next() {
         match word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value))) {
             ("--supersedes", value) => superseded.extend(value.or_else(|| words.next()).map(str::to_owned)),
-            (
-                "--title" | "-t" | "--body" | "-b" | "--path" | "-p" | "--version" | "--priority"
-                | "--description",
-                None,
-            ) => drop(words.next()),
+            (option, None) if option.starts_with('-') && !is_flag(option) => drop(words.next()),
             _ if !word.starts_with('-')
                 && !word.is_empty()
                 && matches!(verb, "edit" | "delete" | "rm" | "restore") =>
@@ -175,4 +162,11 @@ fn weakened_rule(
         }
     }
     Ok(None)
+}
+
+/// The options of the item commands that take no value. A test holds this against the parser.
+pub fn is_flag(option: &str) -> bool {
+    let flags = "-- -e -h --help --json --editor --strict --protect --personal --clear-checks --allow-secret --allow-secrets";
+    let has_value_attached = !option.starts_with("--") && option.len() > 2;
+    has_value_attached || option.starts_with("--no-") || flags.split(' ').any(|flag| flag == option)
 }

@@ -69,8 +69,9 @@ impl<'a> Reader<'a> {
                 loaded_by,
             };
             self.entries.add(&role, &reach, &origin, &file.text)?;
-            for word in
-                instructions::includes(&file.text).into_iter().filter(|_| role.format == Format::Agents)
+            for word in instructions::includes(&file.text)
+                .into_iter()
+                .filter(|_| matches!(role.format, Format::Agents | Format::Claude | Format::Single))
             {
                 match self.included(&file.path, word, depth) {
                     Ok(found) => pending.extend(
@@ -96,8 +97,7 @@ impl<'a> Reader<'a> {
         file: &File,
         is_included: bool,
     ) -> impl Iterator<Item = String> + use<> {
-        let has = |name: &str| WorkspacePath::root().join(name).is_some_and(|path| self.place.exists(&path));
-        let file = Instructions { name: &name(entry), reach, is_included, bytes: file.text.len(), has: &has };
+        let file = Instructions { name: &name(entry), reach, is_included, bytes: file.text.len() };
         let clients: Vec<_> =
             CLIENTS.into_iter().filter(|client| reach.is_everywhere() && client.loads(&file)).collect();
         clients.into_iter().map(|client| client.name().to_owned())

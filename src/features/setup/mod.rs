@@ -53,7 +53,7 @@ impl State {
         self.registered
             && self.trusted != Some(false)
             && self.obstacles.is_empty()
-            && home.installed(HOOK).exists()
+            && platform::is_executable(&home.installed(HOOK))
     }
 }
 
@@ -99,7 +99,7 @@ impl Plan {
         }
         let running = fs::read(std::env::current_exe()?).context("cannot read the running binary")?;
         let is_installed = fs::read(home.installed(PROGRAM)).is_ok_and(|installed| installed == running)
-            && home.installed(HOOK).exists();
+            && platform::is_executable(&home.installed(HOOK));
         Ok(Self { binary: (!is_installed).then_some(running), clients: plans, receipts })
     }
 

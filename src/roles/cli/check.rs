@@ -9,8 +9,10 @@ use serde_json::json;
 
 use super::output::{BOLD, DIM, ERROR, Output, PLAIN, WARNING};
 use super::{Context, Reported, Usage, sarif};
+use crate::core::knowledge::Kind;
 use crate::core::text::{count, summary};
 use crate::features::guard::diff::{self, Level, Report};
+use crate::features::guard::repository;
 use crate::features::project::Project;
 use crate::features::transfer::Batch;
 
@@ -25,6 +27,9 @@ pub struct Args {
     /// Take the rules from an export, so that no home is needed
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// Only warn of this strict rule, for a change that a person has approved; repeat for more
+    #[arg(long, value_name = "ID")]
+    allow: Vec<String>,
     /// Print SARIF 2.1.0, for code scanning
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
@@ -49,17 +54,23 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
             Project::scratch(None, &folder, &context.author(), rules)?
         }
     };
-    let text = match (args.staged, &args.base) {
-        (false, None) if io::stdin().is_terminal() => {
+    let (mut reports, files) = match (args.staged, &args.base) {
+        (true, _) => repository::staged(&project, &folder)?,
+        (_, Some(base)) => repository::since(&project, &folder, base)?,
+        _ if io::stdin().is_terminal() => {
             return Err(Usage("pipe a diff in, or give --staged or --base REF").into());
         }
-        (false, None) => diff::read(io::stdin())?,
-        (_, base) => diff::from_git(&folder, base.as_deref())?,
+        _ => diff::check(&project, &diff::read(io::stdin())?)?,
     };
-    let (reports, files) = diff::check(&project, &text)?;
+    for typed in &args.allow {
+        let id = project.find(typed, Some(Kind::Rule))?.id;
+        reports
+            .iter_mut()
+            .filter(|report| report.id == id && report.level == Level::Error)
+            .for_each(|report| report.level = Level::Warning);
+    }
     if args.sarif {
-        context.out.value(&sarif::log(&reports))?;
-        return Reported::unless(errors(&reports) == 0);
+        return Reported::unless(errors(&reports) == 0).and(context.out.value(&sarif::log(&reports)));
     }
     let (errors, warnings) =
         (errors(&reports), reports.iter().filter(|report| report.level == Level::Warning).count());
@@ -70,17 +81,20 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
             "{}, {} in {}.",
             count(errors, "violation"),
             count(warnings, "warning"),
-            count(files, "changed file")
+            count(files, "changed path")
         ),
     )
 }
 
 /// Prints the findings and then `conclusion`, and fails if a strict rule is broken.
 pub fn print(out: &mut Output, reports: &[Report], conclusion: &str) -> Result<()> {
-    let is_clean = errors(reports) == 0;
+    // The verdict goes first, since output that nobody reads is no failure.
+    Reported::unless(errors(reports) == 0).and(describe(out, reports, conclusion))
+}
+
+fn describe(out: &mut Output, reports: &[Report], conclusion: &str) -> Result<()> {
     if out.json {
-        out.value(&json!({ "ok": is_clean, "findings": reports }))?;
-        return Reported::unless(is_clean);
+        return out.value(&json!({ "ok": errors(reports) == 0, "findings": reports }));
     }
     let mut explained = std::collections::HashSet::new();
     for Report { level, file, line, id, title, message, body, .. } in reports {
@@ -101,8 +115,7 @@ pub fn print(out: &mut Output, reports: &[Report], conclusion: &str) -> Result<(
             out.styled(&[(DIM, &format!("    {}", summary(body, 300)))])?;
         }
     }
-    out.line(conclusion)?;
-    Reported::unless(is_clean)
+    out.line(conclusion)
 }
 
 fn errors(reports: &[Report]) -> usize {

@@ -8,7 +8,8 @@ use super::{Context, Reported, view};
 use crate::features::doctor::{self, Problem, StoreHealth};
 
 pub fn run(context: &mut Context) -> Result<()> {
-    let (diagnosis, out) = (doctor::diagnose(&context.home), &mut context.out);
+    let (diagnosis, out) =
+        (doctor::diagnose(&context.home, context.folder().ok().as_deref()), &mut context.out);
     if out.json {
         out.value(&diagnosis)?;
         return Reported::unless(diagnosis.problems.is_empty());

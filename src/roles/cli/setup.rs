@@ -10,11 +10,12 @@ use super::output::{BOLD, Output, PATH, PLAIN};
 use super::{Context, Usage, import, workspace};
 use crate::core::text::count;
 use crate::features::clients::{self, CLIENTS, Client};
-use crate::features::home::{PROGRAM, is_on_path, quoted};
+use crate::features::home::{HOOK, PROGRAM, is_on_path, quoted};
 use crate::features::instructions;
 use crate::features::project::{Place, Project};
 use crate::features::setup::{self, Plan};
 use crate::features::workspaces::{self, Attached};
+use crate::store::ASK_A_PERSON;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,6 +73,13 @@ fn install(context: &mut Context, args: &Args) -> Result<()> {
     let chosen = args.chosen().unwrap_or_else(setup::detected_clients);
     let plan =
         Plan::setup(home, &chosen).map_err(|error| anyhow::anyhow!("{error:#}\nNothing was changed."))?;
+    // It could point the hooks at a home that has no rules.
+    let replaces_hooks =
+        plan.edits().any(|edit| edit.before.as_ref().is_some_and(|text| text.contains(HOOK)));
+    ensure!(
+        !(by_agent && replaces_hooks) || args.dry_run,
+        "an agent may not rewrite Pathrule's hooks; {ASK_A_PERSON}"
+    );
     let known = home.existing_store()?.map(|store| store.workspaces()).transpose()?.unwrap_or_default();
     let target = workspaces::target(&folder);
     let is_attached = |root| Place::of(&known, &folder).is_some_and(|place| place.workspace.root == root);

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::body::{BodyArgs, Draft};
 use super::{AllowSecret, Context, Usage, view};
-use crate::core::knowledge::{Content, Id, Kind, Scope, WorkspacePath};
+use crate::core::knowledge::{Check, Content, Id, Kind, Scope, WorkspacePath};
 use crate::features::authoring::{Editor, Saved};
 use crate::features::project::Project;
 use crate::features::relevance;
@@ -248,6 +248,12 @@ pub fn report(context: &mut Context, saved: &Saved, changed: &str, unchanged: &s
         (true, true) => context.out.note(
             "a strict rule denies only what its checks describe; add one, such as --forbid or --protect",
         ),
+        (_, false)
+            if content.scopes.is_empty()
+                && content.checks.iter().any(|check| !matches!(check, Check::ForbidCommand(_))) =>
+        {
+            context.out.note("it has no path, so only a --forbid-command check can apply")
+        }
         (false, false) => {
             context.out.note("it is advisory, so its checks only warn; --strict makes them deny")
         }

@@ -97,7 +97,7 @@ impl Store {
         })
     }
 
-    fn purge_trash(&self, now: Timestamp) -> Result<()> {
+    pub fn purge_trash(&self, now: Timestamp) -> Result<()> {
         let sql = "UPDATE items INDEXED BY items_in_trash SET purged = 1 \
                    WHERE deleted_at IS NOT NULL AND NOT purged AND deleted_at < ? RETURNING num, head";
         let mut statement = self.connection.prepare_cached(sql)?;

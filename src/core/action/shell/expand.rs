@@ -1,5 +1,7 @@
 //! Expands a word as the shell would: braces, `~`, variables, substitutions, quotes and wildcards.
 
+use std::rc::Rc;
+
 use brush_parser::word::{
     self, Parameter, ParameterExpr, SpecialParameter, TildeExpr, WordPiece, WordPieceWithSource,
 };
@@ -48,9 +50,14 @@ impl Fields {
 impl Shell<'_> {
     /// The arguments that a word becomes.
     pub(super) fn fields(&mut self, word: &str) -> Vec<String> {
-        // Braces in a word with quotes or expansions are nearly always part of a script or of JSON.
-        let has_braces =
-            word.len() < MAX_PATH_BYTES && word.contains('{') && !word.contains(['"', '\'', '$', '`']);
+        // Braces within quotes are part of a script or of JSON.
+        let has_braces = word.len() < MAX_PATH_BYTES
+            && word.split_once('{').is_some_and(|(before, after)| {
+                ['"', '\''].iter().all(|quote| before.matches(*quote).count() % 2 == 0)
+                    && !before.ends_with('$')
+                    && !before.contains(['`', '('])
+                    && !after.contains(['"', '\'', '$', '`'])
+            });
         let words = has_braces
             .then(|| glob::alternatives(word).ok())
             .flatten()
@@ -114,16 +121,20 @@ impl Shell<'_> {
                 }
                 WordPiece::ParameterExpansion(expression) => {
                     let (value, is_list) = self.parameter(expression);
+                    self.expanded_bytes += value.len();
                     fields.push_expansion(&value, quoted && !is_list);
                 }
                 WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
                     let output = self.subshell(|shell| shell.script(script, UNKNOWN));
+                    self.expanded_bytes += output.len();
                     fields.push_expansion(output.trim_end_matches('\n'), quoted);
                 }
             }
-            if fields.current.as_ref().is_some_and(|(field, _)| field.len() > MAX_TEXT_BYTES) {
-                self.give_up("one of its words is too long to follow");
-                fields.current = Some((UNKNOWN.to_owned(), false));
+            if self.expanded_bytes > MAX_TEXT_BYTES {
+                self.give_up("its words are too long to follow");
+                Rc::make_mut(&mut self.state.variables).clear();
+                (fields.done, fields.current, self.expanded_bytes) =
+                    (Vec::new(), Some((UNKNOWN.to_owned(), false)), MAX_TEXT_BYTES);
             }
         }
     }
@@ -198,7 +209,7 @@ impl Shell<'_> {
     }
 }
 
-pub(super) fn shell_pattern(name: &str) -> Option<::glob::Pattern> {
+fn shell_pattern(name: &str) -> Option<::glob::Pattern> {
     // Without `globstar`, which is off by default, `**` is `*`.
     name.contains(['*', '?', '[']).then(|| ::glob::Pattern::new(&name.replace("**", "*")).ok()).flatten()
 }

@@ -27,14 +27,24 @@ impl Shell<'_> {
                 return Some(Outcome::acting(arguments).printing(input));
             }
             "sponge" => self.touch_all(&operands(""), &Access::Overwrite(Added::all(input))),
-            "rm" | "unlink" | "rmdir" | "trash" | "rimraf" => self.touch_all(&operands(""), &Access::Remove),
+            "rm" | "unlink" | "trash" | "rimraf" => self.touch_all(&operands(""), &Access::Remove),
+            "rmdir" => self.touch_all(&operands(""), &edit),
+            "sd" => {
+                if let [old, new, files @ ..] = &operands("-f -n")[..] {
+                    self.touch_all(files, &Access::Edit(Added::replacing(old, new)));
+                }
+                return Some(Outcome::acting(&[]));
+            }
             "shred" | "truncate" => self.touch_all(&operands("-n -s -r --size --reference"), &edit),
             "touch" => self.touch_all(&operands("-d -r -t --date --reference"), &edit),
             "chmod" | "chown" | "chgrp" => {
                 // A mode such as `-x` reads as an option, and then no operand is the mode.
                 let options = Options::parse(arguments, "");
                 let modes = usize::from(!options.has("-r -w -x --reference"));
-                self.touch_all(options.operands.get(modes..).unwrap_or_default(), &edit);
+                for path in options.operands.get(modes..).unwrap_or_default() {
+                    let all = options.has("-R --recursive").then(|| self.search_by(path, &[], true));
+                    self.touch(all.as_deref().unwrap_or(path), edit.clone());
+                }
             }
             // An empty folder changes nothing that git keeps, but work there is about to start.
             "mkdir" => self.touch_all(&operands("-m --mode"), &Access::Read),
@@ -50,6 +60,11 @@ impl Shell<'_> {
                 let options = Options::parse(arguments, "-o -k -t -T -S --output --key");
                 self.touch_all(&options.operands, &Access::Read);
                 self.touch_all(&options.values("-o --output"), &edit);
+                return Some(Outcome::acting(arguments).printing(if options.operands.is_empty() {
+                    input
+                } else {
+                    UNKNOWN
+                }));
             }
             "curl" => self.touch_all(
                 &Options::parse(arguments, "-o -H -d -X -u --output").values("-o --output"),
@@ -62,14 +77,16 @@ impl Shell<'_> {
             "tar" | "unzip" => self.archive(program, arguments),
             "patch" => {
                 let options = Options::parse(arguments, "-p -i -d -o --strip --input --directory");
-                match options.operands.first() {
-                    _ if options.has("--dry-run") => {}
-                    Some(file) => self.touch(file, edit),
-                    None => self.subshell(|shell| {
+                let file = options.value("-i --input").and_then(|file| self.content(file));
+                if !options.has("--dry-run") {
+                    self.subshell(|shell| {
                         shell.change_folder(options.value("-d --directory").unwrap_or("."));
-                        let file = options.value("-i --input").and_then(|file| shell.content(file));
-                        shell.apply_diff(file.as_deref().unwrap_or(input));
-                    }),
+                        shell.apply_diff(
+                            file.as_deref().unwrap_or(input),
+                            options.operands.first().copied(),
+                            arguments,
+                        );
+                    });
                 }
             }
             "find" => return Some(self.find(arguments)),
@@ -86,11 +103,16 @@ impl Shell<'_> {
     }
 
     /// A diff that comes from a file of an earlier call is out of sight, like a script.
-    pub(super) fn apply_diff(&mut self, input: &str) {
-        match diff::read(input) {
-            Ok(changes) => changes.into_iter().for_each(|(path, access)| self.touch(&path, access)),
-            Err(_) if input.contains("+++ ") => self.give_up("the diff in it is malformed"),
-            Err(_) => {}
+    pub(super) fn apply_diff(&mut self, input: &str, only_file: Option<&str>, arguments: &[&str]) {
+        let is_reversed = Options::parse(arguments, "-p").has("-R --reverse");
+        // Both programs put up with miscounted hunks, which models often write.
+        let changes = diff::read(input).unwrap_or_else(|_| diff::read_loosely(input));
+        only_file.into_iter().for_each(|file| self.touch(file, Access::unforeseen_edit()));
+        for (path, access) in changes {
+            self.touch(
+                only_file.unwrap_or(&path),
+                if is_reversed { Access::unforeseen_edit() } else { access },
+            );
         }
     }
 
@@ -112,6 +134,9 @@ impl Shell<'_> {
         let into_folder = folder.is_some()
             || (!options.has("-T --no-target-directory")
                 && (options.operands.len() > 1 || self.is_folder(target)));
+        if program == "cp" && options.has("-n --no-clobber") && !into_folder && self.exists(target) {
+            return;
+        }
         for source in &options.operands {
             self.touch(source, if program == "mv" { Access::Remove } else { Access::Read });
             let copies_contents = source.ends_with("/.") || (program == "rsync" && source.ends_with('/'));
@@ -119,6 +144,7 @@ impl Shell<'_> {
                 Some(name) if into_folder && !copies_contents => {
                     self.copied(source, &format!("{target}/{name}"), 0)
                 }
+                _ if options.has("--delete") => self.touch(target, Access::Remove),
                 _ => self.copied(source, target, 0),
             }
         }

@@ -1,14 +1,59 @@
-//! `find`. Most calls only read, so the disk is searched only once something changes what it found.
+//! `find`, and other ways of choosing files by name. Most calls only read, so the disk is searched
+//! only once something changes what they found.
 
 use std::path::{Path, PathBuf};
 
-use super::expand::shell_pattern;
+use glob::{MatchOptions, Pattern};
+
 use super::programs::Outcome;
-use super::{Shell, UNKNOWN};
+use super::{SOME_FILES, Shell, UNKNOWN};
 use crate::core::action::Access;
 
-/// Between a folder and a name in what `find` prints, it stands for any folders.
-const ANYWHERE: &str = "/**/";
+const MAX_TESTS: usize = 100;
+
+pub(super) struct Search {
+    /// As the command spells it, which is what `-path` sees.
+    start: String,
+    test: Test,
+    depths: (usize, usize),
+}
+
+enum Test {
+    Name(Pattern, MatchOptions),
+    Path(Pattern, MatchOptions),
+    Folder(bool),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Prune,
+    Act,
+}
+
+struct Trial<'a> {
+    path: &'a str,
+    is_folder: &'a dyn Fn() -> bool,
+    is_pruned: bool,
+    is_chosen: bool,
+}
+
+impl Test {
+    fn holds(&self, trial: &mut Trial) -> bool {
+        match self {
+            Self::Name(name, case) => {
+                name.matches_with(trial.path.rsplit('/').next().unwrap_or_default(), *case)
+            }
+            Self::Path(path, case) => path.matches_with(trial.path, *case),
+            Self::Folder(is_wanted) => (trial.is_folder)() == *is_wanted,
+            Self::Not(test) => !test.holds(trial),
+            Self::All(tests) => tests.iter().all(|test| test.holds(trial)),
+            Self::Any(tests) => tests.iter().any(|test| test.holds(trial)),
+            Self::Prune | Self::Act => {
+                *if matches!(self, Self::Act) { &mut trial.is_chosen } else { &mut trial.is_pruned } = true;
+                true
+            }
+        }
+    }
+}
 
 impl Shell<'_> {
     pub(super) fn find<'a>(&mut self, arguments: &[&'a str]) -> Outcome<'a> {
@@ -21,10 +66,8 @@ impl Shell<'_> {
 
         let is_action = |word: &&str| matches!(*word, "-exec" | "-execdir" | "-ok" | "-delete");
         let (filters, actions) = tests.split_at(tests.iter().position(is_action).unwrap_or(tests.len()));
-        let endings = selected(filters);
         let found: Vec<String> =
-            starts.iter().flat_map(|start| endings.iter().map(move |end| format!("{start}{end}"))).collect();
-
+            starts.iter().map(|start| self.search_by(start, filters, !actions.is_empty())).collect();
         for (index, action) in actions.iter().enumerate().filter(|(_, word)| is_action(word)) {
             for path in &found {
                 if *action == "-delete" {
@@ -42,35 +85,96 @@ impl Shell<'_> {
         Outcome { only_reads: actions.is_empty(), ..Outcome::acting(own) }.printing(found.join("\n") + "\n")
     }
 
-    /// The existing paths that a line of `find`'s output stands for.
-    pub(super) fn found(&self, word: &str) -> Vec<PathBuf> {
-        let Some((start, name)) = word.rsplit_once(ANYWHERE) else { return Vec::new() };
-        let (Some(start), wildcard) = (self.path(start), shell_pattern(name)) else { return Vec::new() };
-        let is_sought = |below: &Path| {
-            let own = below.file_name().unwrap_or_default().to_string_lossy();
-            wildcard.as_ref().map_or(own == name, |wildcard| wildcard.matches(&own))
+    /// A word that stands for what `find` would print, and is itself a path within `start`.
+    pub(super) fn search_by(&mut self, start: &str, filters: &[&str], has_action: bool) -> String {
+        let acts_at_end = has_action || !filters.iter().any(|word| word.starts_with("-print"));
+        // Without an action, `find` prints what the whole expression holds for.
+        let words = match (acts_at_end, has_action) {
+            (true, false) => [&["("], filters, &[")", "-print"]].concat(),
+            _ => [filters, if acts_at_end { &["-print"] } else { &[] }].concat(),
         };
-        self.disk.within(&start).filter(|below| is_sought(below)).map(|below| start.join(below)).collect()
+        let (start, mut depths) = (start.strip_suffix('/').unwrap_or(start), (0, usize::MAX));
+        let test = (words.len() <= MAX_TESTS)
+            .then(|| alternatives(&mut words.iter().copied(), &mut depths))
+            .flatten();
+        let (Some(test), Some(folder)) = (test, self.path(start)) else {
+            return format!("{start}{SOME_FILES}");
+        };
+        if !self.disk.is_folder(&folder) {
+            return start.to_owned();
+        }
+        let word = format!("{start}/{UNKNOWN}{}", self.searches.len());
+        self.searches.insert(word.clone(), (folder, Search { start: start.to_owned(), test, depths }));
+        word
+    }
+
+    /// The same for a pattern whose `*` also matches `/`, as git's do. Any other word is itself.
+    pub(super) fn search_by_pattern(&mut self, pattern: &str) -> String {
+        let Some(wild) = pattern.find(['*', '?']) else { return pattern.to_owned() };
+        let (start, rest) =
+            pattern[..wild].rfind('/').map_or((".", pattern), |at| (&pattern[..at], &pattern[at + 1..]));
+        self.search_by(
+            start,
+            &["-type", "f", "-path", &format!("{start}/{}", rest.replace("**/", "*"))],
+            true,
+        )
+    }
+
+    /// The existing paths that such a word stands for.
+    pub(super) fn found(&self, word: &str) -> Vec<PathBuf> {
+        let Some((folder, Search { start, test, depths })) = self.searches.get(word) else {
+            return Vec::new();
+        };
+        let (mut found, mut pruned) = (Vec::new(), Vec::<PathBuf>::new());
+        for below in [PathBuf::new()].into_iter().chain(self.disk.within(folder)) {
+            if !(depths.0..=depths.1).contains(&below.iter().count())
+                || pruned.iter().any(|top| below.starts_with(top))
+            {
+                continue;
+            }
+            let (on_disk, path) = (folder.join(&below), Path::new(start).join(&below));
+            let (path, is_folder) = (path.to_string_lossy(), || self.disk.is_folder(&on_disk));
+            let mut trial = Trial {
+                path: path.trim_end_matches('/'),
+                is_folder: &is_folder,
+                is_pruned: false,
+                is_chosen: false,
+            };
+            test.holds(&mut trial);
+            pruned.extend(trial.is_pruned.then_some(below));
+            found.extend(trial.is_chosen.then_some(on_disk));
+        }
+        found
     }
 }
 
-/// What the filters select, as endings for a start's path.
-fn selected(filters: &[&str]) -> Vec<String> {
-    let (mut names, mut is_narrowed, mut words) = (Vec::new(), false, filters.iter().copied());
-    while let Some(word) = words.next() {
-        match word {
-            "-name" | "-iname" => names.extend(words.next()),
-            "-type" => is_narrowed |= words.next() != Some("f") && names.is_empty(),
-            "-mindepth" => drop(words.next()),
-            "-o" | "-or" | "(" | ")" | "-depth" | "-print" | "-print0" => {}
-            "!" | "-not" | "-prune" => return vec![format!("/{UNKNOWN}")],
-            _ => is_narrowed = true,
-        }
+/// Reads up to a closing parenthesis. `None` if a test asks for more than a name and a type.
+fn alternatives<'a>(words: &mut impl Iterator<Item = &'a str>, depths: &mut (usize, usize)) -> Option<Test> {
+    let (mut any, mut all, mut is_negated) = (Vec::new(), Vec::new(), false);
+    while let Some(word) = words.next().filter(|word| *word != ")") {
+        let case = MatchOptions { case_sensitive: !word.starts_with("-i"), ..MatchOptions::new() };
+        let mut pattern = || Pattern::new(&words.next()?.replace("**", "*")).ok();
+        let test = match word {
+            "-name" | "-iname" => Test::Name(pattern()?, case),
+            "-path" | "-ipath" | "-wholename" => Test::Path(pattern()?, case),
+            "-type" => Test::Folder(words.next().filter(|kind| matches!(*kind, "d" | "f"))? == "d"),
+            "(" => alternatives(words, depths)?,
+            "-prune" => Test::Prune,
+            "-print" | "-print0" => Test::Act,
+            other => {
+                match other {
+                    "!" | "-not" => is_negated = !is_negated,
+                    "-o" | "-or" => any.push(Test::All(std::mem::take(&mut all))),
+                    "-mindepth" => depths.0 = words.next()?.parse().ok()?,
+                    "-maxdepth" => depths.1 = words.next()?.parse().ok()?,
+                    "-a" | "-and" | "-depth" => {}
+                    _ => return None,
+                }
+                continue;
+            }
+        };
+        all.push(if std::mem::take(&mut is_negated) { Test::Not(Box::new(test)) } else { test });
     }
-    match (names.is_empty(), is_narrowed) {
-        (true, false) => vec![String::new()],
-        (true, true) => vec![format!("/{UNKNOWN}")],
-        (false, false) => names.iter().map(|name| format!("{ANYWHERE}{name}")).collect(),
-        (false, true) => names.iter().map(|name| format!("/{name}")).collect(),
-    }
+    any.push(Test::All(all));
+    Some(Test::Any(any))
 }

@@ -8,7 +8,7 @@ use super::options::{Options, Valued};
 use super::programs::Outcome;
 use crate::core::action::Access;
 
-const MESSAGES: Valued = "-m --message";
+const MESSAGES: Valued = "-m --message --trailer";
 const SEARCHES: Valued = "-S -G --grep --author --format --pretty";
 
 impl Shell<'_> {
@@ -27,11 +27,16 @@ impl Shell<'_> {
             "ls-files" => {
                 let places = Options::parse(rest, "-x --exclude").operands;
                 places.iter().for_each(|word| self.mention(word));
-                Outcome::reading(rest).printing(self.some_files_in(&places))
+                let places = if places.is_empty() { vec!["."] } else { places };
+                let found = places.iter().map(|place| match place.contains('*') {
+                    true => self.search_by_pattern(place) + "\n",
+                    false => self.search_by(place, &["-type", "f"], true) + "\n",
+                });
+                Outcome::reading(rest).printing(found.collect::<String>())
             }
             "apply" | "am" if !Options::parse(rest, "").has("--check --stat --cached") => {
                 let file = rest.last().and_then(|file| self.content(file));
-                self.apply_diff(file.as_deref().unwrap_or(input));
+                self.apply_diff(file.as_deref().unwrap_or(input), None, rest);
                 Outcome::acting(rest)
             }
             "log" | "show" | "diff" | "blame" | "status" | "help" | "cat-file" | "shortlog" => {
@@ -56,7 +61,9 @@ impl Shell<'_> {
             }
         };
         outcome.arguments.insert(0, subcommand);
-        outcome
+        let own_options = &arguments[..arguments.len() - global.operands.len()];
+        outcome.spelled = (!own_options.is_empty()).then(|| [own_options, &outcome.arguments].concat());
+        Outcome { folder: self.state.folder.clone(), ..outcome }
     }
 
     fn git_change(&mut self, subcommand: &str, arguments: &[&str]) {
@@ -84,7 +91,10 @@ impl Shell<'_> {
             match from_root.map(|(path, root)| root.join(path)) {
                 Some(path) => self.action.touch(path, Access::Remove),
                 None if pathspec.starts_with(':') => {}
-                None => self.touch(pathspec, Access::Remove),
+                None => {
+                    let found = self.search_by_pattern(pathspec);
+                    self.touch(&found, Access::Remove);
+                }
             }
         }
     }

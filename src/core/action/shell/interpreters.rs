@@ -1,18 +1,10 @@
-//! Code in another language, given inline. It is not parsed: only its quoted strings are read, as
-//! paths, with the few common ways of writing to one.
+//! Interpreters and database clients, whose code is in their arguments or their input.
 
 use super::Shell;
+use super::inline_code::{self, Effects};
 use super::options::Options;
 use super::programs::Outcome;
 use crate::core::action::Access;
-
-const MAX_STRINGS: usize = 200;
-const WRITES_BEFORE: [&str; 6] =
-    ["writeFileSync(", "writeFile(", "appendFileSync(", "appendFile(", "File.write(", "file_put_contents("];
-const WRITES_AFTER: [&str; 9] =
-    [",'w", ",\"w", ",'a", ",\"a", ",mode='w", ",mode=\"w", ",'r+", ").write_text(", ").write_bytes("];
-const REMOVES_BEFORE: [&str; 6] =
-    ["os.remove(", "unlink(", "unlinkSync(", "rmtree(", "rmSync(", "File.delete("];
 
 impl Shell<'_> {
     pub(super) fn interpreter<'a>(
@@ -35,41 +27,32 @@ impl Shell<'_> {
         let options = Options::parse_leading(arguments, inline);
         let from_input =
             (options.operands.first().is_none_or(|word| *word == "-") && !options.has("-m")).then_some(input);
-        let code = options.value(inline).or(from_input)?;
-        self.quoted_paths(code);
+        let written = options.operands.first().and_then(|file| self.content(file));
+        self.code(options.value(inline).or(from_input).or(written.as_deref())?);
         options.operands.iter().for_each(|word| self.mention(word));
         Some(Outcome::acting(&options.without_values(arguments, inline)))
     }
 
-    fn quoted_paths(&mut self, code: &str) {
-        let mut end = 0;
-        for _ in 0..MAX_STRINGS {
-            let Some(open) = code[end..].find(['"', '\'']).map(|at| end + at) else { return };
-            let line = code[open + 1..].lines().next().unwrap_or_default();
-            let Some(length) = line.find(&code[open..=open]) else {
-                end = open + 1;
-                continue;
-            };
-            end = open + length + 2;
-            let path = match line[..length].strip_prefix("~/") {
-                Some(below) => format!("{}/{below}", self.variable("HOME")),
-                None => line[..length].to_owned(),
-            };
-            let (before, after) = (
-                code[..open].trim_end(),
-                code[end..].chars().filter(|c| *c != ' ').take(16).collect::<String>(),
-            );
-            let is_opened = before.ends_with("open(") || before.ends_with("Path(");
-            if REMOVES_BEFORE.iter().any(|call| before.ends_with(call))
-                || (is_opened && after.starts_with(").unlink("))
-            {
-                self.touch(&path, Access::Remove);
-            } else if WRITES_BEFORE.iter().any(|call| before.ends_with(call))
-                || (is_opened && WRITES_AFTER.iter().any(|mode| after.starts_with(mode)))
-                || (path.ends_with(".db") && changes_database(code))
-            {
+    fn code(&mut self, code: &str) {
+        let Effects { strings, written, removed, writes_elsewhere, added } = inline_code::effects(code);
+        let home = self.variable("HOME");
+        let expanded =
+            |path: &String| path.strip_prefix("~/").map_or(path.clone(), |below| format!("{home}/{below}"));
+        removed.iter().for_each(|path| self.touch(&expanded(path), Access::Remove));
+        for path in written.iter().map(expanded) {
+            if written.len() == 1 && !writes_elsewhere {
+                self.touch(&path, Access::Edit(added.clone()));
+            } else {
                 self.touch(&path, Access::unforeseen_edit());
-            } else if path.contains(['/', '.']) && path.contains(char::is_alphanumeric) {
+                self.touch(&path, Access::Perhaps(added.clone()));
+            }
+        }
+        for path in strings.iter().map(expanded) {
+            if path.ends_with(".db") && changes_database(code) {
+                self.touch(&path, Access::unforeseen_edit());
+            } else if writes_elsewhere && self.exists(&path) && !self.is_folder(&path) {
+                self.touch(&path, Access::Perhaps(added.clone()));
+            } else {
                 self.mention(&path);
             }
         }

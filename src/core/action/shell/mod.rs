@@ -7,11 +7,15 @@ mod documents;
 mod expand;
 mod files;
 mod find;
+mod formatters;
 mod git;
+mod inline_code;
 mod interpreters;
 mod options;
+mod printing;
 mod programs;
 mod scripts;
+mod subcommands;
 mod syntax;
 mod walk;
 mod wrappers;
@@ -26,6 +30,8 @@ use super::{Access, Action, Added, Command, CommandKind, Disk};
 
 /// Stands for text that is not known until the command runs.
 pub const UNKNOWN: &str = "\u{fffd}";
+/// After a folder, it stands for files in it that were chosen by what they hold.
+const SOME_FILES: &str = "/\u{fffd}\u{fffd}";
 /// Bounds the work on loops within loops, and on functions that call each other.
 const MAX_STEPS: usize = 20_000;
 const MAX_DEPTH: usize = 32;
@@ -35,8 +41,9 @@ const MAX_APPENDED_BYTES: usize = 16 << 10;
 /// Adds what `script` would do if it started in `folder`.
 pub fn read(script: &str, folder: &Path, disk: &dyn Disk, action: &mut Action) {
     let state = State { folder: Some(folder.to_owned()), ..State::default() };
-    let (functions, written) = Default::default();
-    Shell { disk, action, state, functions, written, steps: 0, depth: 0 }.script(script, UNKNOWN);
+    let (functions, written, searches) = Default::default();
+    Shell { disk, action, state, functions, written, searches, expanded_bytes: 0, steps: 0, depth: 0 }
+        .script(script, UNKNOWN);
 }
 
 struct Shell<'a> {
@@ -46,6 +53,9 @@ struct Shell<'a> {
     functions: HashMap<String, Rc<ast::FunctionBody>>,
     /// The text of the files that the command itself has written so far.
     written: HashMap<PathBuf, Rc<str>>,
+    /// By the word that stands for what each finds.
+    searches: HashMap<String, (PathBuf, find::Search)>,
+    expanded_bytes: usize,
     steps: usize,
     depth: usize,
 }
@@ -57,7 +67,8 @@ struct State {
     folder: Option<PathBuf>,
     previous_folder: Option<PathBuf>,
     pushed_folders: Vec<Option<PathBuf>>,
-    variables: HashMap<String, Rc<str>>,
+    /// Shared until a subshell changes one.
+    variables: Rc<HashMap<String, Rc<str>>>,
     arguments: Rc<[String]>,
 }
 
@@ -82,6 +93,11 @@ impl Shell<'_> {
 
     fn touch(&mut self, word: &str, access: Access) {
         let found = if access.is_change() { self.found(word) } else { Vec::new() };
+        if let Some(folder) =
+            word.strip_suffix(SOME_FILES).filter(|_| access.is_change()).and_then(|folder| self.path(folder))
+        {
+            self.action.touch(folder, Access::Perhaps(access.added().cloned().unwrap_or_default()));
+        }
         for path in self.path(word).into_iter().chain(found) {
             self.action.touch(path, access.clone());
         }

@@ -1,12 +1,15 @@
 //! Runs one command: a function, a builtin, or a program that reads or searches files.
 
-use super::expand::unescape;
+use std::path::PathBuf;
+use std::rc::Rc;
+
 use super::options::{Options, Valued};
-use super::{Ran, Shell, UNKNOWN};
+use super::printing::{echo, printf};
+use super::{Ran, SOME_FILES, Shell, UNKNOWN, subcommands};
 use crate::core::action::{Access, CommandKind};
 
 /// Options of any program whose value is prose for people.
-const MESSAGES: Valued = "--message --title --body --notes --description --comment --subject";
+const MESSAGES: Valued = "--message --title --body --notes --description --comment --subject --search";
 const GREP: Valued = "-e -f -m -A -B -C -d -D --regexp --file --max-count --include --exclude --exclude-dir \
     --context --after-context --before-context";
 const RIPGREP: Valued = "-e -f -m -A -B -C -g -t -T -j -M -d -E -r --regexp --file --max-count --glob --iglob --type \
@@ -19,11 +22,21 @@ pub(super) struct Outcome<'a> {
     /// The program only reads, so a command named among its arguments is not run.
     pub only_reads: bool,
     pub output: String,
+    /// The arguments as they were written, if `arguments` are a plainer way to say the same.
+    pub spelled: Option<Vec<&'a str>>,
+    /// Where it works, if an option moves it.
+    pub folder: Option<PathBuf>,
 }
 
 impl<'a> Outcome<'a> {
     pub fn acting(arguments: &[&'a str]) -> Self {
-        Self { arguments: arguments.to_vec(), only_reads: false, output: UNKNOWN.to_owned() }
+        Self {
+            arguments: arguments.to_vec(),
+            only_reads: false,
+            output: UNKNOWN.to_owned(),
+            spelled: None,
+            folder: None,
+        }
     }
 
     pub fn reading(arguments: &[&'a str]) -> Self {
@@ -51,11 +64,15 @@ impl Shell<'_> {
         if path.contains('/') {
             self.mention(path);
         }
-        self.written_script(words, input);
+        self.written_script(words, input, false);
         if let Some(ran) = self.wrapper(program, words, input) {
             return ran;
         }
         let outcome = match program {
+            // `scripts/test` is not `test`.
+            _ if path.contains('/') && !path.contains("bin/") && !path.starts_with(UNKNOWN) => {
+                self.other(program, arguments)
+            }
             "git" => self.subshell(|shell| shell.git(arguments, input)),
             _ => (self.builtin(program, arguments, input))
                 .or_else(|| self.reader(program, arguments, input))
@@ -69,11 +86,19 @@ impl Shell<'_> {
         let own_bytes =
             |name: &str| if outcome.only_reads || program == "pathrule" { name.len() } else { usize::MAX };
         let kind = if outcome.only_reads { CommandKind::Reader } else { CommandKind::Program };
-        self.record(kind, &words_as(program), own_bytes(program), touches);
-        // A rule may name the program either way: `deploy` or `./scripts/deploy`.
-        if program != *path {
-            self.record(CommandKind::Spelling, &words_as(path), own_bytes(path), touches);
-        }
+        let spelled_as =
+            |name| [&[name], &outcome.spelled.as_ref().unwrap_or(&outcome.arguments)[..]].concat();
+        self.subshell(|shell| {
+            shell.state.folder = outcome.folder.clone().or(shell.state.folder.take());
+            shell.record(kind, &words_as(program), own_bytes(program), touches);
+            if outcome.spelled.is_some() {
+                shell.record(CommandKind::Spelling, &spelled_as(program), own_bytes(program), touches);
+            }
+            // A rule may name the program either way: `deploy` or `./scripts/deploy`.
+            if program != *path {
+                shell.record(CommandKind::Spelling, &spelled_as(path), own_bytes(path), touches);
+            }
+        });
         Ran { line: words_as(program).join(" "), output: outcome.output }
     }
 
@@ -98,12 +123,16 @@ impl Shell<'_> {
             "popd" => self.state.folder = self.state.pushed_folders.pop().flatten(),
             "export" | "local" | "declare" | "readonly" | "typeset" => {
                 self.assign(arguments);
-                return Some(Outcome::acting(arguments).printing(""));
+                // A value with spaces is a message for later.
+                let settings: Vec<&str> =
+                    arguments.iter().copied().filter(|word| !word.contains(' ')).collect();
+                return Some(Outcome::acting(&settings).printing(""));
             }
             "read" => {
                 let names = Options::parse(arguments, "-d -n -N -p -t -u").operands;
                 let line = input.lines().next().filter(|_| names.len() == 1).unwrap_or(UNKNOWN);
-                self.state.variables.extend(names.into_iter().map(|name| (name.to_owned(), line.into())));
+                Rc::make_mut(&mut self.state.variables)
+                    .extend(names.into_iter().map(|name| (name.to_owned(), line.into())));
             }
             ":" | "true" | "false" | "exit" | "return" | "set" | "unset" | "shift" | "sleep" | "wait"
             | "alias" => {}
@@ -144,7 +173,7 @@ impl Shell<'_> {
         self.touch_all(&files, &Access::Read);
         let outcome = Outcome::reading(arguments);
         Some(match program {
-            "cat" if files.is_empty() => outcome.printing(input),
+            "cat" | "tac" | "uniq" | "head" | "tail" if files.is_empty() => outcome.printing(input),
             "cat" => {
                 let unwritten = |file: &str| if file == "-" { input } else { UNKNOWN };
                 let text = |file: &&str| self.content(file).as_deref().unwrap_or(unwritten(file)).to_owned();
@@ -193,9 +222,9 @@ impl Shell<'_> {
     }
 
     /// A list of files found in these places, which `xargs` or a loop may then change.
-    pub(super) fn some_files_in(&self, places: &[&str]) -> String {
+    fn some_files_in(&self, places: &[&str]) -> String {
         let line = |place: &&str| {
-            if self.is_folder(place) { format!("{place}/{UNKNOWN}\n") } else { format!("{place}\n") }
+            if self.is_folder(place) { format!("{place}{SOME_FILES}\n") } else { format!("{place}\n") }
         };
         if places.is_empty() { UNKNOWN.to_owned() } else { places.iter().map(line).collect() }
     }
@@ -204,71 +233,30 @@ impl Shell<'_> {
         let messages = match program {
             // Pathrule's own arguments decide whether a call loosens a rule.
             "pathrule" => return Outcome::acting(arguments),
+            _ if arguments.last() == Some(&"--help") => return Outcome::reading(&[]),
             "gh" | "glab" | "hg" | "svn" | "jj" => {
                 "-m -t -b --message --title --body --notes --description --comment"
+            }
+            "pytest" | "jest" | "vitest" | "mocha" | "playwright" | "rspec" => {
+                "-k -t -g -e --grep --testNamePattern"
             }
             _ => MESSAGES,
         };
         let arguments = Options::parse(arguments, messages).without_values(arguments, messages);
-        let rewrites = rewrites(program, &arguments);
-        for (index, word) in arguments.iter().enumerate() {
-            let is_setting = index > 0 && matches!(arguments[index - 1], "-c" | "--config" | "--ignore-path");
-            match rewrites && !is_setting && self.exists(word) {
-                true => self.touch(word, Access::unforeseen_edit()),
-                false => self.mention(word),
+        self.mention_or_rewrite(program, &arguments);
+        // What these are given is a search, or the text of a request.
+        let arguments = match (program, &arguments[..]) {
+            ("gh" | "glab", ["search", ..]) => vec!["search"],
+            ("gh" | "glab", _) => {
+                arguments.into_iter().filter(|word| !word.contains(char::is_whitespace)).collect()
             }
-        }
-        Outcome::acting(&arguments)
+            _ => arguments,
+        };
+        let plain = subcommands::plain(program, &arguments);
+        Outcome { spelled: (plain != arguments).then_some(arguments), ..Outcome::acting(&plain) }
     }
 }
 
 fn patterns_of(glob: &str) -> impl Iterator<Item = String> {
     crate::core::knowledge::glob::alternatives(glob).unwrap_or_default().into_iter()
-}
-
-/// Formatters and linters that are about to rewrite the files that they are given.
-fn rewrites(program: &str, arguments: &[&str]) -> bool {
-    let has = |options: &[&str]| arguments.iter().any(|word| options.contains(word));
-    let by_default = matches!(
-        (program, arguments.first()),
-        ("black" | "isort" | "rustfmt", _) | ("ruff", Some(&"format"))
-    );
-    let by_letter = matches!(program, "gofmt" | "goimports" | "prettier" | "shfmt") && has(&["-w"])
-        || program == "clang-format" && has(&["-i"]);
-    (by_default || by_letter || has(&["--write", "--fix", "--in-place"]))
-        && !has(&["--check", "--diff", "--check-only"])
-}
-
-fn echo(arguments: &[&str]) -> String {
-    let is_flag = |word: &&&str| {
-        word.strip_prefix('-')
-            .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "neE".contains(c)))
-    };
-    let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
-    let (flags, text) = (flags.concat(), words.join(" "));
-    (if flags.contains('e') { unescape(&text) } else { text }) + if flags.contains('n') { "" } else { "\n" }
-}
-
-fn printf(operands: &[&str]) -> String {
-    let Some((format, values)) = operands.split_first() else { return String::new() };
-    let (format, mut values, mut output) = (unescape(format), values.iter(), String::new());
-    // The format repeats while values are left.
-    loop {
-        let (left, mut rest) = (values.len(), format.as_str());
-        while let Some((before, after)) = rest.split_once('%') {
-            output += before;
-            let end =
-                after.find(|c: char| c.is_ascii_alphabetic() || c == '%').map_or(after.len(), |at| at + 1);
-            match after[..end].chars().last() {
-                Some('%') => output.push('%'),
-                Some('b') => output += &unescape(values.next().unwrap_or(&"")),
-                _ => output += values.next().unwrap_or(&""),
-            }
-            rest = &after[end..];
-        }
-        output += rest;
-        if values.len() == 0 || values.len() == left || output.len() > super::walk::MAX_TEXT_BYTES {
-            return output;
-        }
-    }
 }

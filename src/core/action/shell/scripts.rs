@@ -49,8 +49,19 @@ impl Shell<'_> {
             "awk" | "gawk" | "mawk" => options.value("-i") == Some("inplace"),
             _ => options.has("-i --in-place --inplace"),
         };
-        let (old, new) =
-            if is_sed || program == "perl" { substitutions(&scripts.join("\n")) } else { Default::default() };
+        let (old, new) = match program {
+            _ if is_sed || program == "perl" => substitutions(&scripts.join("\n")),
+            // What these assign is in their program.
+            "jq" | "yq" => (
+                String::new(),
+                scripts
+                    .iter()
+                    .copied()
+                    .filter(|script| script.replace("==", "").replace("!=", "").contains('='))
+                    .collect(),
+            ),
+            _ => Default::default(),
+        };
         if in_place {
             self.touch_all(files, &Access::Edit(Added::replacing(&old, &new)));
             return Some(Outcome::acting(&without(arguments, &scripts)));
@@ -60,9 +71,13 @@ impl Shell<'_> {
             "jq" | "yq" => files.iter().for_each(|word| self.mention(word)),
             _ => self.touch_all(files, &Access::Read),
         }
-        // Whatever a substitution puts in may come out; of the input, only if nothing is replaced.
-        let kept =
-            if is_sed && files.is_empty() && old.is_empty() && !new.is_empty() { input } else { UNKNOWN };
+        // Whatever a substitution puts in may come out; of the input, the lines that it leaves alone.
+        let is_replaced =
+            |line: &&str| old.lines().any(|sought| sought.contains(['[', '*', '.']) || line.contains(sought));
+        let kept = match is_sed && files.is_empty() && !new.is_empty() {
+            true => input.lines().filter(|line| !is_replaced(line)).collect::<Vec<_>>().join("\n"),
+            false => UNKNOWN.to_owned(),
+        };
         Some(Outcome::reading(&without(arguments, &scripts)).printing(format!("{kept}\n{new}")))
     }
 }

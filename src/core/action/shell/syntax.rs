@@ -6,10 +6,12 @@ use super::{MAX_DEPTH, documents};
 
 /// The parser tries some constructs twice at each level, so their depth costs exponential time.
 const MAX_SUBSTITUTION_DEPTH: usize = 10;
+const CASE_DEPTH: usize = 4;
 const TOO_DEEP: &str = "it is too deeply nested to follow";
 
 pub fn parse(script: &str) -> Result<ast::Program, &'static str> {
     let script = documents::hide(script);
+    let script = documents::hide_long_numbers(&script);
     if substitution_depth(&script) > MAX_SUBSTITUTION_DEPTH {
         return Err(TOO_DEEP);
     }
@@ -47,8 +49,11 @@ fn block_depth(tokens: &[Token]) -> usize {
         let is_operator = matches!(token, Token::Operator(..));
         let counts = is_operator || starts_command;
         match token.to_str() {
-            "(" | "{" | "if" | "case" | "for" | "while" | "until" if counts => depth += 1,
-            ")" | "}" | "fi" | "esac" | "done" if counts => depth = depth.saturating_sub(1),
+            "(" | "{" | "if" | "for" | "while" | "until" if counts => depth += 1,
+            ")" | "}" | "fi" | "done" if counts => depth = depth.saturating_sub(1),
+            // The parser tries each `case` twice.
+            "case" if counts => depth += CASE_DEPTH,
+            "esac" if counts => depth = depth.saturating_sub(CASE_DEPTH),
             _ => {}
         }
         let opens =

@@ -103,9 +103,10 @@ impl Shell<'_> {
                 shell.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
                 unnamed(String::new())
             }
-            ast::Command::ExtendedTest(test, _) => {
+            ast::Command::ExtendedTest(test, redirects) => {
                 shell.test(&test.expr);
-                unnamed(String::new())
+                let streams = shell.streams(redirects.iter().flat_map(|list| &list.0));
+                unnamed(shell.write(streams.writes, String::new()))
             }
         });
         ran.unwrap_or_else(|| unnamed(UNKNOWN.to_owned()))
@@ -165,7 +166,8 @@ impl Shell<'_> {
                     None => self.state.arguments.to_vec(),
                 };
                 return self.each(values, |shell, value| {
-                    shell.state.variables.insert(clause.variable_name.clone(), value.into());
+                    Rc::make_mut(&mut shell.state.variables)
+                        .insert(clause.variable_name.clone(), value.into());
                     shell.list(&clause.body.list, input)
                 });
             }
@@ -238,7 +240,7 @@ impl Shell<'_> {
 
     pub(super) fn assign(&mut self, assignments: &[&str]) {
         for (name, value) in assignments.iter().filter_map(|word| word.split_once('=')) {
-            self.state.variables.insert(name.to_owned(), value.into());
+            Rc::make_mut(&mut self.state.variables).insert(name.to_owned(), value.into());
         }
     }
 

@@ -12,6 +12,26 @@ impl Shell<'_> {
         let (valued, own_operands) = match (program, arguments.first().copied()) {
             ("sh" | "bash" | "zsh" | "dash" | "ksh", _) => return self.shell(words, input),
             ("eval", _) => return Some(self.script_behind(&words[..1], &arguments.join(" "), input)),
+            ("trap", Some(script)) => {
+                return Some(self.subshell(|shell| shell.script_behind(&words[..1], script, UNKNOWN)));
+            }
+            ("flock", _) if let [.., "-c", script] = arguments => {
+                return Some(self.script_behind(&words[..1], script, input));
+            }
+            ("python" | "python3", Some("-m")) if arguments.len() > 1 => {
+                return Some(self.run_behind(&words[..2], &words[2..], input));
+            }
+            ("mise" | "aws-vault" | "dotenv" | "doppler" | "op" | "nix" | "devbox", _) => {
+                let end = words.iter().position(|word| {
+                    *word == "--" || (program == "nix" && matches!(*word, "-c" | "--command"))
+                })?;
+                return Some(
+                    self.subshell(|shell| shell.run_behind(&words[..=end], &words[end + 1..], input)),
+                );
+            }
+            ("direnv", Some("exec")) => ("", 2),
+            ("env", Some("-")) => ("", 1),
+            ("exec", _) => ("-a", 0),
             ("xargs", _) => return Some(self.xargs(words, input)),
             ("command", Some("-v" | "-V")) => {
                 return Some(Ran { line: words.join(" "), output: arguments[1..].join("\n") });
@@ -19,13 +39,11 @@ impl Shell<'_> {
             ("command" | "builtin" | "nohup" | "setsid" | "busybox" | "chronic" | "unbuffer", _) => ("", 0),
             ("sudo" | "doas", _) => ("-u -g -h -p -C -D -R -T -U --user --group --chdir", 0),
             ("env", _) => ("-u -C -S --unset --chdir --split-string", 0),
-            ("exec" | "time" | "nice" | "ionice" | "stdbuf" | "watch", _) => {
-                ("-a -f -o -n -c -i -e --adjustment", 0)
-            }
+            ("time" | "nice" | "ionice" | "stdbuf" | "watch", _) => ("-f -o -n -c -i -e --adjustment", 0),
             ("timeout" | "flock", _) => ("-s -k -w --signal --kill-after", 1),
             ("npx" | "bunx" | "uvx", _) => ("-p --package --from --with", 0),
             ("uv" | "poetry" | "pipenv" | "pdm", Some("run"))
-            | ("bundle" | "pnpm" | "yarn" | "npm", Some("exec")) => {
+            | ("bundle" | "pnpm" | "yarn" | "npm", Some("exec" | "dlx")) => {
                 ("-p --package --with --python --group --extra", 0)
             }
             _ => return None,
@@ -66,15 +84,16 @@ impl Shell<'_> {
         Ran { line, output }
     }
 
-    /// Follows a shell script that the command has just written, and now runs.
-    pub(super) fn written_script(&mut self, words: &[&str], input: &str) {
+    /// Follows a shell script that the command has just written, and now runs. With `by_shell`, one
+    /// that is known to be a shell script only because a shell is given it.
+    pub(super) fn written_script(&mut self, words: &[&str], input: &str, by_shell: bool) {
         let words = words.strip_prefix(&["source"]).or(words.strip_prefix(&["."])).unwrap_or(words);
         let Some((file, arguments)) = words.split_first() else { return };
         let is_shell = |text: &str| match text.lines().next().and_then(|line| line.strip_prefix("#!")) {
             Some(program) => program.split_whitespace().any(|word| word.ends_with("sh")),
             None => file.ends_with(".sh"),
         };
-        if let Some(script) = self.content(file).filter(|text| is_shell(text)) {
+        if let Some(script) = self.content(file).filter(|text| is_shell(text) != by_shell) {
             self.subshell(|shell| {
                 shell.state.arguments = arguments.iter().map(|word| (*word).to_owned()).collect();
                 shell.nested(|shell| shell.script(&script, input))
@@ -98,6 +117,7 @@ impl Shell<'_> {
             }
             // A script file is run as a command of its own.
             Some((file, _)) if *file != "-" && !options.has("-s") => {
+                self.written_script(&options.operands, input, true);
                 return Some(self.subshell(|shell| shell.run_behind(own, &options.operands, input)));
             }
             _ => (input, &options.operands[..], UNKNOWN),

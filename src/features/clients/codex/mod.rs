@@ -15,6 +15,7 @@ use super::{Client, Event, Fields, Instructions, Output, Response, servers_file}
 use crate::features::disk::resolve;
 use crate::features::home::{PROGRAM, folder_variable, user_folder};
 use crate::features::setup::Edits;
+use crate::store::Preloaded;
 use config::{open, remove, save, table};
 use trust::{Trust, hash};
 
@@ -113,7 +114,12 @@ impl Client for Codex {
     }
 
     fn loads(&self, file: &Instructions) -> bool {
-        let name = if (file.has)("AGENTS.override.md") { "AGENTS.override.md" } else { "AGENTS.md" };
-        file.is(&[name]) && !file.is_included && file.bytes <= MAX_INSTRUCTION_BYTES
+        file.is(&["AGENTS.md", "AGENTS.override.md"])
+            && !file.is_included
+            && file.bytes <= MAX_INSTRUCTION_BYTES
+    }
+
+    fn passes_over(&self, file: &Preloaded, has: &dyn Fn(&str) -> bool) -> bool {
+        file.entry == "AGENTS.md" && has("AGENTS.override.md")
     }
 }

@@ -118,3 +118,10 @@ CREATE TABLE suggestions (
   proposal TEXT,
   UNIQUE (workspace, id)
 );
+
+-- `value` is JSON.
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+
+-- Derived, later, by the daemon: what `model` made of a version, encoded as core::meaning::index
+-- describes. `digest` is of the texts, so that a change of other fields embeds nothing.
+CREATE TABLE vectors (item INTEGER PRIMARY KEY, version INTEGER, model TEXT, digest TEXT, vectors BLOB);

@@ -4,5 +4,6 @@ pub mod action;
 pub mod guard;
 pub mod instructions;
 pub mod knowledge;
+pub mod meaning;
 pub mod routing;
 pub mod text;

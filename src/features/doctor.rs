@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::clients::{CLIENTS, Client, named, switches};
 use super::disk::read_text;
 use super::home::{HOOK, Home, quoted};
+use super::semantic::{self, Choice};
 use super::setup::{self, State};
 use super::workspaces;
 use crate::platform;
@@ -96,6 +97,14 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         }
     };
 
+    let choice = home.existing_store().ok().flatten().and_then(|store| store.setting::<Choice>().ok()?);
+    if let Some((cause, fix)) = choice.as_ref().and_then(|_| semantic::problem(home)) {
+        report(format!("Prompts are matched by words alone: {cause}."), fix.to_owned());
+    }
+    let network = choice
+        .and_then(|choice| choice.hub)
+        .map(|hub| format!("{hub}, only when you run `pathrule semantic enable`"));
+
     let mut clients = Vec::new();
     for client in CLIENTS {
         let State { registered, has_server, trusted, obstacles } = setup::state(home, client);
@@ -149,5 +158,5 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
             report(format!("{} turns hooks off.", file.display()), "Remove that setting.".to_owned());
         }
     }
-    Diagnosis { clients, store, network: Vec::new(), problems }
+    Diagnosis { clients, store, network: network.into_iter().collect(), problems }
 }

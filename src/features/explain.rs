@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::project::Project;
 use super::reach;
-use super::relevance::{self, Matches};
+use super::relevance::{self, Matches, Prompt};
 use crate::core::knowledge::{Item, WorkspacePath};
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::reply::{Composer, Form, MAX_CANDIDATES, Occasion};
@@ -66,13 +66,14 @@ pub fn path(project: &Project, program: &str, paths: &[WorkspacePath], limit: us
 }
 
 /// The matches, and how each is sent.
-pub fn prompt(project: &Project, program: &str, text: &str) -> Result<(Matches, Vec<Option<Form>>)> {
+pub fn prompt(project: &Project, program: &str, prompt: &Prompt) -> Result<(Matches, Vec<Option<Form>>)> {
     project.store.reading(|| {
-        let matches = relevance::for_prompt(&project.store, &project.place, text, true)?;
+        let matches = relevance::for_prompt(&project.store, &project.place, prompt)?;
         let fitting: Vec<Heading> =
             matches.items.iter().filter(|found| found.fits).map(|found| Heading::of(&found.item)).collect();
         let mut forms =
-            first_reply(project, program, Occasion::Prompt, fitting.iter().collect())?.into_iter();
+            first_reply(project, program, Occasion::Prompt(matches.bodies), fitting.iter().collect())?
+                .into_iter();
         let forms = matches
             .items
             .iter()

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::disk::resolve;
 use super::home::Home;
 use super::locate::{Location, Repository, locate, locations};
+use super::semantic::Seeker;
 use crate::core::knowledge::record::Record;
 use crate::core::knowledge::{Item, Kind, Scope, WorkspacePath};
 use crate::core::text::summary;
@@ -15,6 +16,8 @@ use crate::store::{Author, Store, Workspace};
 pub struct Project {
     pub store: Store,
     pub place: Place,
+    /// Whose daemon knows the meaning of its items.
+    home: Option<Home>,
 }
 
 /// A folder within a workspace.
@@ -51,7 +54,7 @@ impl Project {
         let Some(place) = Place::of(&store.workspaces()?, folder) else {
             bail!(not_attached(super::workspaces::moved_hint(&store)?));
         };
-        Ok(Self { store, place })
+        Ok(Self { store, place, home: Some(home.clone()) })
     }
 
     /// A project in memory that holds only `rules`. It lies where `like` does, or else is the
@@ -79,7 +82,11 @@ impl Project {
         })?;
         let place = Place::of(&[workspace], folder)
             .with_context(|| format!("{} is outside {}", folder.display(), root.display()))?;
-        Ok(Self { store, place })
+        Ok(Self { store, place, home: None })
+    }
+
+    pub fn seeker(&self) -> Seeker<'_> {
+        Seeker::new(self.home.as_ref())
     }
 
     pub fn workspace(&self) -> &Workspace {

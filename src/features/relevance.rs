@@ -1,24 +1,37 @@
-//! Finds items by the words and paths of a prompt or a search.
+//! Finds items by the words, the meaning and the paths of a prompt or a search.
 
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::project::Place;
+use super::project::{Place, Project};
 use super::reach::{self, Reached};
-use crate::core::knowledge::{Item, ItemNum, Kind, WorkspacePath};
+use super::semantic::Seeker;
+use crate::core::knowledge::{Item, ItemNum, Kind, Status, WorkspacePath};
 use crate::core::routing::likeness::Vocabulary;
-use crate::core::routing::prompt;
-use crate::core::routing::rank::{self, Hit, Term};
+use crate::core::routing::rank::{self, Hit, NEARBY_ITEMS, Ranking, Term};
 use crate::core::routing::route::Tier;
-use crate::store::{Store, Take};
+use crate::core::routing::{prompt, recent};
+use crate::store::{Store, Take, Workspace};
 
 /// How many postings one query may read. Its terms share them, so a long prompt in a large store
 /// skips its commonest words, which would count for little.
 const MAX_POSTINGS: usize = 640_000;
-const PROMPT_ITEMS: usize = 10;
-/// An item is worth mentioning if it scores this share of the best.
-const SHARE_OF_BEST: f32 = 0.35;
+/// What the agent has been working on can lift an item from this far down.
+const RANKED_ITEMS: usize = 24;
+const WORTH_OF_RECENT_PATH: f32 = 0.2;
+/// Below this, a search does not list an item that has none of its words.
+const LEAST_CLOSENESS: f32 = 0.2;
+
+/// How many items a prompt may bring, and what share of the best score each needs.
+struct Allowance {
+    bodies: (usize, f32),
+    names: (usize, f32),
+}
+
+const BY_WORDS: Allowance = Allowance { bodies: (5, 0.35), names: (10, 0.35) };
+/// Unrelated items score above zero by meaning, so the shares are higher.
+const WITH_MEANING: Allowance = Allowance { bodies: (8, 0.65), names: (12, 0.45) };
 const ITEMS_PER_SCOPE: usize = 200;
 const MIN_PREFIX_BYTES: usize = 3;
 /// A duplicate shares the rare words too, so a few of those find it in a store of any size.
@@ -38,36 +51,71 @@ pub struct Match {
 pub struct Matches {
     /// Best first.
     pub items: Vec<Match>,
+    /// How many of those that fit are worth their whole body.
+    pub bodies: usize,
     pub paths: Vec<WorkspacePath>,
     pub terms: Vec<String>,
     pub evidence: f32,
+    pub closeness: Option<f32>,
+    pub is_on_topic: bool,
 }
 
-/// The best matches for a prompt. Those that do not fit are included only with `all`.
-pub fn for_prompt(store: &Store, place: &Place, text: &str, all: bool) -> Result<Matches> {
-    let query = Query::new(store, place, text, prompt::terms(text))?;
-    let ranking = rank::rank(place.workspace.corpus, &query.terms, &query.shares, None, PROMPT_ITEMS);
-    let floor = ranking.hits.first().map_or(0.0, |best| best.score() * SHARE_OF_BEST);
-    let is_on_topic = ranking.evidence >= place.workspace.corpus.enough_evidence();
-    let mut items = Vec::new();
-    for hit in ranking.hits {
-        let fits = hit.score() >= floor && (is_on_topic || hit.path_score > 0.0);
-        if fits || all {
-            items.extend(query.load(store, hit)?.map(|found| Match { fits, ..found }));
-        }
+pub struct Prompt<'a> {
+    pub text: &'a str,
+    pub seeker: &'a Seeker<'a>,
+    /// The paths that the agent has touched, latest first.
+    pub recent: &'a [WorkspacePath],
+}
+
+/// The best matches for a prompt, whether or not they fit.
+pub fn for_prompt(store: &Store, place: &Place, Prompt { text, seeker, recent }: &Prompt) -> Result<Matches> {
+    let (terms, Workspace { num, corpus, .. }) = (prompt::terms(text), &place.workspace);
+    let nearby = prompt::has_topic(&terms).then(|| seeker.nearby(store, *num, None, text)).flatten();
+    let (query, allowance) =
+        (Query::new(store, place, text, terms)?, if nearby.is_some() { WITH_MEANING } else { BY_WORDS });
+    let ranked = if recent.is_empty() && nearby.is_none() { allowance.names.0 } else { RANKED_ITEMS };
+    let Ranking { hits, evidence, closeness } =
+        rank::rank(*corpus, &query.terms, nearby, &query.shares, None, ranked);
+    let is_on_topic =
+        evidence >= corpus.enough_evidence() || closeness.is_some_and(|close| close >= corpus.close_enough());
+
+    let loaded = hits.into_iter().filter_map(|hit| query.load(store, hit).transpose());
+    let mut items = loaded
+        .take(if recent.is_empty() { allowance.names.0 } else { ranked })
+        .collect::<Result<Vec<_>>>()?;
+    for Match { item, hit, .. } in &mut items {
+        hit.recent_score =
+            hit.score() * WORTH_OF_RECENT_PATH * recent::nearness(&item.content().scopes, recent);
     }
+    items.sort_by(|a, b| b.hit.score().total_cmp(&a.hit.score()));
+    items.truncate(allowance.names.0);
+    let best = items.first().map_or(0.0, |best| best.hit.score());
+    for Match { hit, fits, .. } in &mut items {
+        *fits = hit.score() >= best * allowance.names.1 && (is_on_topic || hit.path_score > 0.0);
+    }
+    let bodies =
+        items.iter().filter(|found| found.fits && found.hit.score() >= best * allowance.bodies.1).count();
     let terms = query.terms.into_iter().map(|term| term.text).collect();
-    Ok(Matches { items, paths: query.paths, terms, evidence: ranking.evidence })
+    Ok(Matches {
+        items,
+        bodies: bodies.min(allowance.bodies.0),
+        paths: query.paths,
+        terms,
+        evidence,
+        closeness,
+        is_on_topic,
+    })
 }
 
 /// A search always answers, and takes a word that no item holds as the start of a longer one.
 pub fn search(
-    store: &Store,
-    place: &Place,
+    Project { store, place, .. }: &Project,
+    seeker: &Seeker,
     text: &str,
     kind: Option<Kind>,
     limit: usize,
 ) -> Result<Vec<Match>> {
+    let nearby = seeker.nearby(store, place.workspace.num, kind, text);
     let mut terms = prompt::terms(text);
     for term in terms.clone().iter().filter(|term| term.len() >= MIN_PREFIX_BYTES) {
         if store.postings(place.workspace.num, term, 0)?.is_some() {
@@ -78,8 +126,22 @@ pub fn search(
     query
         .shares
         .retain(|item, _| kind.is_none_or(|kind| query.scopes[item].route.heading.standing.kind == kind));
-    let hits = rank::rank(place.workspace.corpus, &query.terms, &query.shares, kind, limit).hits;
-    hits.into_iter().filter_map(|hit| query.load(store, hit).transpose()).collect()
+    let hits = rank::rank(
+        place.workspace.corpus,
+        &query.terms,
+        nearby,
+        &query.shares,
+        kind,
+        limit.saturating_add(NEARBY_ITEMS * usize::from(nearby.is_some())),
+    )
+    .hits;
+    let is_match =
+        |hit: &Hit| !hit.terms.is_empty() || hit.path_score > 0.0 || hit.meaning_score >= LEAST_CLOSENESS;
+    hits.into_iter()
+        .filter(is_match)
+        .filter_map(|hit| query.load(store, hit).transpose())
+        .take(limit)
+        .collect()
 }
 
 /// The other items that say nearly what this one does, most alike first.
@@ -91,7 +153,7 @@ pub fn near_duplicates(store: &Store, place: &Place, item: &Item) -> Result<Vec<
         |text: String| Ok(Term { list: store.postings(workspace.num, &text, DUPLICATE_POSTINGS)?, text });
     let terms = terms.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     let (own, mut found) = (Vocabulary::of(content), Vec::new());
-    for hit in rank::rank(workspace.corpus, &terms, &HashMap::new(), None, PROMPT_ITEMS).hits {
+    for hit in rank::rank(workspace.corpus, &terms, None, &HashMap::new(), None, BY_WORDS.names.0).hits {
         let Some(other) = store.item(hit.item)?.filter(|other| other.num != item.num) else { continue };
         found.extend(own.is_like(&Vocabulary::of(other.content())).then_some(other));
     }
@@ -141,7 +203,13 @@ impl Query {
 
     fn load(&self, store: &Store, hit: Hit) -> Result<Option<Match>> {
         let scope = self.scopes.get(&hit.item).map(|reached| reached.route.filing.scope().to_owned());
-        Ok(store.item(hit.item)?.map(|item| Match { item, hit, scope, fits: true }))
+        // The daemon knows nothing of superseding, and may not have heard of a deletion.
+        Ok(store.item(hit.item)?.filter(|item| item.status() == Status::Active).map(|item| Match {
+            item,
+            hit,
+            scope,
+            fits: true,
+        }))
     }
 }
 

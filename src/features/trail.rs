@@ -140,7 +140,7 @@ fn why(group: &Group) -> String {
     let path = group.reason.path.clone().unwrap_or_else(|| format!("a path under {scope}"));
     match group.moment {
         Moment::Start => "the agent started".to_owned(),
-        Moment::Prompt if group.reason.scope.is_none() => "words of the prompt matched".to_owned(),
+        Moment::Prompt if group.reason.scope.is_none() => "the prompt matched".to_owned(),
         Moment::Prompt => format!("the prompt named {path}"),
         Moment::Read => format!("read {path}"),
         Moment::Write => format!("went to change {path}"),

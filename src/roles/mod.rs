@@ -1,6 +1,7 @@
 //! The ways to call the binary. Each parses its input, calls a use case and prints the result.
 
 pub mod cli;
+mod daemon;
 mod hook;
 mod mcp;
 
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 use crate::features::home::{HOOK, PROGRAM};
 
 /// The other names that the binary answers to, and the command that each stands for.
-const ROLES: [(&str, &str); 1] = [("pathrule-mcp", "mcp")];
+const ROLES: [(&str, &str); 2] = [("pathrule-mcp", "mcp"), ("pathrule-daemon", "daemon")];
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     crate::platform::survive_file_size_limits();

@@ -6,7 +6,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 
 use super::Imported;
 use crate::core::knowledge::suggestion::{Proposal, State};
-use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, VersionNum, WorkspaceNum};
+use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, Kind, VersionNum, WorkspaceNum};
 use crate::core::routing::route::Standing;
 
 /// A time, as Unix milliseconds.
@@ -40,6 +40,7 @@ column!(VersionNum, |num| num.0, |value| u32::column_result(value).map(Self));
 column!(WorkspaceNum, |num| num.0, |value| u32::column_result(value).map(Self));
 column!(Id, |id| id.as_str(), |value| String::column_result(value).map(Self::from_stored));
 column!(Change, |change| change.as_str(), |value| from_word(value));
+column!(Kind, |kind| kind.as_str(), |value| from_word(value));
 column!(State, |state| state.as_str(), |value| from_word(value));
 column!(Standing, |standing| standing.to_number(), |value| {
     Self::from_number(u32::column_result(value)?).ok_or(FromSqlError::InvalidType)

@@ -14,7 +14,9 @@ mod pages;
 mod postings;
 mod routes;
 mod schema;
+mod settings;
 mod suggestions;
+mod vectors;
 mod workspaces;
 mod writer;
 
@@ -23,6 +25,8 @@ pub use imports::{Imported, Preloaded};
 pub use items::{Counts, ItemFilter};
 pub use pages::{Cursor, Page};
 pub use routes::Take;
+pub use settings::Setting;
+pub use vectors::{Embedded, Head};
 pub use workspaces::Workspace;
 pub use writer::{ASK_A_PERSON, Author, StrictRule, Writer};
 

@@ -2,6 +2,7 @@
 //! keeps history and can later carry it between machines.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::content::keyword;
 use super::{Content, Id};
@@ -11,11 +12,11 @@ pub const TRASH_DAYS: i64 = 30;
 
 /// Row numbers in this machine's store: compact enough for indexes, meaningless elsewhere, and
 /// never given out twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ItemNum(pub u32);
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct VersionNum(pub u32);
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkspaceNum(pub u32);
 
 keyword!(Change { Created = "created", Edited = "edited", Deleted = "deleted", Restored = "restored" });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use integer_encoding::{VarInt, VarIntReader};
 
-use crate::core::knowledge::VersionNum;
+use crate::core::knowledge::{VersionNum, WorkspacePath};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -27,6 +27,8 @@ pub struct Ledger {
     pub delegating: bool,
     /// What the agent's client has loaded from files by itself. It is not stored.
     pub preloaded: BTreeSet<VersionNum>,
+    /// See `recent`.
+    pub recent: Vec<WorkspacePath>,
     marks: BTreeMap<VersionNum, u8>,
 }
 
@@ -38,7 +40,7 @@ impl Ledger {
 
     /// The ledger once the context is gone. A client loads its own files again.
     pub fn forgotten(&self) -> Self {
-        Self { preloaded: self.preloaded.clone(), ..Self::default() }
+        Self { preloaded: self.preloaded.clone(), recent: self.recent.clone(), ..Self::default() }
     }
 
     pub fn mark(&mut self, version: VersionNum, mark: Mark) {
@@ -49,6 +51,8 @@ impl Ledger {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = (self.spent << 2 | usize::from(self.delegating) << 1 | usize::from(self.introduced))
             .encode_var_vec();
+        let recent = self.recent.iter().map(WorkspacePath::as_str).collect::<Vec<_>>().join("\0");
+        bytes.extend(recent.len().encode_var_vec().into_iter().chain(recent.bytes()));
         let mut previous = 0;
         for (version, marks) in &self.marks {
             bytes.extend((u64::from(version.0 - previous) << 4 | u64::from(*marks)).encode_var_vec());
@@ -58,8 +62,9 @@ impl Ledger {
     }
 
     pub fn decode(mut bytes: &[u8]) -> Self {
-        let mut numbers = std::iter::from_fn(|| bytes.read_varint::<u64>().ok());
-        let head = numbers.next().unwrap_or_default();
+        let [head, length] = [(); 2].map(|()| bytes.read_varint::<u64>().unwrap_or_default());
+        let recent = String::from_utf8_lossy(bytes.split_off(..length as usize).unwrap_or_default());
+        let numbers = std::iter::from_fn(|| bytes.read_varint::<u64>().ok());
         let marks = numbers.scan(0u32, |version, number| {
             *version = version.checked_add(u32::try_from(number >> 4).ok()?)?;
             Some((VersionNum(*version), (number & 15) as u8))
@@ -68,6 +73,10 @@ impl Ledger {
             spent: (head >> 2) as usize,
             delegating: head & 2 != 0,
             introduced: head & 1 != 0,
+            recent: recent
+                .split_terminator('\0')
+                .filter_map(|path| WorkspacePath::root().join(path))
+                .collect(),
             preloaded: BTreeSet::new(),
             marks: marks.collect(),
         }

@@ -5,6 +5,7 @@ pub mod likeness;
 pub mod postings;
 pub mod prompt;
 pub mod rank;
+pub mod recent;
 pub mod reply;
 pub mod route;
 pub mod wording;

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::words::{each_term, is_unspaced};
+use super::words::{each_term, is_everyday, is_unspaced};
 
 /// A long prompt is mostly a pasted log. The request stands before or after it.
 const END_BYTES: usize = 4096;
 const MAX_TERMS: usize = 128;
+const MAX_SMALL_TALK_TERMS: usize = 2;
 const MAX_PATHS: usize = 16;
 
 /// The distinct terms of a prompt. Past the limit, those nearest to either end.
@@ -16,6 +17,11 @@ pub fn terms(prompt: &str) -> Vec<String> {
         each_term(end, |term| all.push(term.to_owned()));
     }
     from_both_ends(all, MAX_TERMS)
+}
+
+/// A few everyday words, such as "thanks, go on", are close in meaning to some item in any store.
+pub fn has_topic(terms: &[String]) -> bool {
+    terms.len() > MAX_SMALL_TALK_TERMS || !terms.iter().all(|term| is_everyday(term))
 }
 
 /// Words with a `/` or a file extension, without the punctuation and line numbers around them.
@@ -53,7 +59,7 @@ fn bare(word: &str) -> &str {
     word
 }
 
-fn ends(prompt: &str) -> [&str; 2] {
+pub fn ends(prompt: &str) -> [&str; 2] {
     if prompt.len() <= 2 * END_BYTES {
         return [prompt, ""];
     }

@@ -1,4 +1,5 @@
-//! Ranks items for a query with BM25, and judges whether the best of them fit at all.
+//! Ranks items for a query by its words (BM25), its meaning and its paths, and judges whether the
+//! best of them fit at all.
 
 use std::collections::HashMap;
 
@@ -25,6 +26,27 @@ const RARE_ONE_IN: f32 = 300.0;
 const UNSEEN_ITEMS: f32 = 100.0;
 const JUDGED_HITS: usize = 5;
 
+/// How many items the daemon names. Any other is taken to be as far off as the last of them.
+pub const NEARBY_ITEMS: usize = 200;
+/// What one rare word adds to a closeness in meaning, which runs from 0 to 1. Weak matches by words
+/// stay weak: scaling them up to the best would drown a paraphrase.
+const WORTH_OF_RARE_WORD: f32 = 0.06;
+const MOST_FOR_WORDS: f32 = 0.3;
+/// The score of meaning and words together from which a prompt is about the workspace's knowledge.
+/// It rises slowly with the store, in which more texts are close by chance.
+const CLOSE_ENOUGH: f32 = 0.32;
+const CLOSER_FOR_TENFOLD_STORE: f32 = 0.03;
+/// Beside meaning, a path is worth this share of the best match.
+const WORTH_OF_PATH: f32 = 0.4;
+
+/// The items nearest in meaning to a query.
+pub struct Nearby {
+    /// With their closeness, nearest first.
+    pub items: Vec<(ItemNum, f32)>,
+    /// Those written too recently to be known. Their words stand in for their meaning.
+    pub unembedded: Vec<ItemNum>,
+}
+
 /// The size of one workspace's index.
 #[derive(Clone, Copy, Default)]
 pub struct Corpus {
@@ -37,6 +59,10 @@ impl Corpus {
     fn maturity(self) -> f32 {
         let size = (self.items as f32 / UNSEEN_ITEMS).powi(2);
         size / (size + 1.0)
+    }
+
+    pub fn close_enough(self) -> f32 {
+        CLOSE_ENOUGH + CLOSER_FOR_TENFOLD_STORE * (self.items as f32 / RARE_ONE_IN).log10().max(0.0)
     }
 
     pub fn enough_evidence(self) -> f32 {
@@ -54,7 +80,10 @@ pub struct Term {
 pub struct Hit {
     pub item: ItemNum,
     pub word_score: f32,
+    pub meaning_score: f32,
     pub path_score: f32,
+    /// For lying near where the agent has been working.
+    pub recent_score: f32,
     /// The terms of the query that the item holds.
     pub terms: Vec<String>,
     evidence: f32,
@@ -62,7 +91,7 @@ pub struct Hit {
 
 impl Hit {
     pub fn score(&self) -> f32 {
-        self.word_score + self.path_score
+        self.word_score + self.meaning_score + self.path_score + self.recent_score
     }
 }
 
@@ -71,32 +100,77 @@ pub struct Ranking {
     pub hits: Vec<Hit>,
     /// How strongly the words alone tie the query to the best items. See `enough_evidence`.
     pub evidence: f32,
+    /// The same for meaning and words together, if meaning had a part. See `close_enough`.
+    pub closeness: Option<f32>,
 }
 
-/// `by_path` has a share, up to 1, for each item that a path in the query reaches. A whole share is
-/// worth as much as the best match by words. With `kind`, words match no item of another.
+/// `by_path` has a share, up to 1, for each item that a path in the query reaches. Without meaning, a
+/// whole share is worth as much as the best match by words. With `kind`, words match no item of another.
 pub fn rank(
     corpus: Corpus,
     terms: &[Term],
+    nearby: Option<&Nearby>,
     by_path: &HashMap<ItemNum, f32>,
     kind: Option<Kind>,
     limit: usize,
 ) -> Ranking {
     let mut scores = word_scores(corpus, terms, kind);
-    let best_by_words = scores.iter().copied().fold(0.0, f32::max).max(1.0);
+    let meaning = nearby.map(|nearby| add_meaning(corpus, nearby, &mut scores));
+    let best_match = scores.iter().copied().fold(0.0, f32::max);
+    let path_worth =
+        if nearby.is_some() { WORTH_OF_PATH * best_match.max(CLOSE_ENOUGH) } else { best_match.max(1.0) };
     for (item, share) in by_path {
-        *slot(&mut scores, *item) += share * best_by_words;
+        *slot(&mut scores, *item) += share * path_worth;
     }
     let hits: Vec<Hit> = best(&scores, limit)
         .into_iter()
         .map(|(score, item)| {
-            let path_score = by_path.get(&item).map_or(0.0, |share| share * best_by_words);
+            let path_score = by_path.get(&item).map_or(0.0, |share| share * path_worth);
             let (terms, evidence) = matches(corpus, terms, item);
-            Hit { item, word_score: (score - path_score).max(0.0), path_score, terms, evidence }
+            let meaning_score = meaning.as_ref().map_or(0.0, |meaning| meaning.of(item, !terms.is_empty()));
+            let word_score = (score - path_score - meaning_score).max(0.0);
+            Hit { item, word_score, meaning_score, path_score, recent_score: 0.0, terms, evidence }
         })
         .collect();
     let strongest = hits.iter().take(JUDGED_HITS).map(|hit| hit.evidence).fold(0.0, f32::max);
-    Ranking { evidence: strongest * familiarity(corpus, terms), hits }
+    Ranking {
+        evidence: strongest * familiarity(corpus, terms),
+        closeness: meaning.map(|meaning| meaning.closeness),
+        hits,
+    }
+}
+
+struct Meaning {
+    by_item: HashMap<ItemNum, f32>,
+    /// For an item that is not among the nearest.
+    otherwise: f32,
+    closeness: f32,
+}
+
+impl Meaning {
+    fn of(&self, item: ItemNum, has_words: bool) -> f32 {
+        self.by_item.get(&item).copied().unwrap_or(if has_words { self.otherwise } else { 0.0 })
+    }
+}
+
+/// Brings the scores by words to the scale of meaning, and adds that.
+fn add_meaning(corpus: Corpus, nearby: &Nearby, scores: &mut Vec<f32>) -> Meaning {
+    let best_by_words = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    let scale =
+        (WORTH_OF_RARE_WORD / (corpus.items as f32 + UNSEEN_ITEMS).ln()).min(MOST_FOR_WORDS / best_by_words);
+    let words = |item: &ItemNum| scores.get(item.0 as usize).copied().unwrap_or_default();
+    let mut by_item: HashMap<ItemNum, f32> =
+        nearby.items.iter().map(|(item, close)| (*item, close.max(0.0))).collect();
+    by_item.retain(|item, _| !nearby.unembedded.contains(item));
+    let closeness = by_item.iter().map(|(item, close)| close + scale * words(item)).fold(0.0, f32::max);
+    let nearest = by_item.values().copied().fold(CLOSE_ENOUGH, f32::max);
+    by_item.extend(nearby.unembedded.iter().map(|item| (*item, nearest * words(item) / best_by_words)));
+    let otherwise = nearby.items.get(NEARBY_ITEMS - 1).map_or(0.0, |(_, last)| last.max(0.0));
+
+    let known: Vec<_> = by_item.iter().map(|(item, close)| (*item, close + scale * words(item))).collect();
+    scores.iter_mut().for_each(|score| *score = if *score > 0.0 { *score * scale + otherwise } else { 0.0 });
+    known.into_iter().for_each(|(item, score)| *slot(scores, item) = score);
+    Meaning { by_item, otherwise, closeness }
 }
 
 /// The score of every item, indexed by its number.

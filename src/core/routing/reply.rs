@@ -22,7 +22,6 @@ pub const MAX_CANDIDATES: usize = 200;
 const NAMES_BYTES: usize = 6_000;
 /// A match by words is a guess, so it gets less room than a match by path.
 const PROMPT_BYTES: usize = 3_800;
-const PROMPT_BODIES: usize = 5;
 const VERDICT_BYTES: usize = 7_000;
 const EXCERPT_BYTES: usize = 5_000;
 /// Each try reads a body from the store.
@@ -31,7 +30,8 @@ const TRIES_AFTER_A_MISFIT: usize = 3;
 #[derive(Clone, Copy)]
 pub enum Occasion<'a> {
     Start,
-    Prompt,
+    /// This many of the candidates are worth their whole body.
+    Prompt(usize),
     Touch(&'a [&'a str]),
     HeldWrite(&'a [&'a str]),
 }
@@ -103,9 +103,9 @@ impl Composer<'_> {
             let own_name = cost(&names[index]);
             let other_names = if urgent { urgent_names } else { all_names } - own_name;
             let room = match self.occasion {
+                Occasion::Prompt(bodies) if index >= bodies => break,
                 _ if blocks.is_empty() => whole_room,
-                Occasion::Prompt if blocks.len() == PROMPT_BODIES => break,
-                Occasion::Prompt => PROMPT_BYTES,
+                Occasion::Prompt(_) => PROMPT_BYTES,
                 _ => whole_room.saturating_sub(other_names.min(NAMES_BYTES)),
             };
             let (form, block) = self.block(heading, &load(heading.version)?, whole_room);
@@ -138,7 +138,7 @@ impl Composer<'_> {
         match self.occasion {
             Occasion::Start if self.ledger.introduced => wording::for_paths(&["the whole workspace"]),
             Occasion::Start => wording::introduction(self.lookup),
-            Occasion::Prompt => wording::for_prompt(),
+            Occasion::Prompt(_) => wording::for_prompt(),
             Occasion::Touch(paths) => wording::for_paths(paths),
             Occasion::HeldWrite(paths) => wording::for_held_write(paths),
         }
@@ -146,7 +146,7 @@ impl Composer<'_> {
 
     /// A skill is long, and a path says less than a prompt about whether it is wanted.
     fn only_describes(&self, heading: &Heading) -> bool {
-        heading.standing.kind == Kind::Skill && !matches!(self.occasion, Occasion::Prompt)
+        heading.standing.kind == Kind::Skill && !matches!(self.occasion, Occasion::Prompt(_))
     }
 
     fn is_due(&self, heading: &Heading) -> bool {

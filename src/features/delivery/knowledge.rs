@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::core::action::Access;
 use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
 use crate::core::routing::ledger::{Ledger, Mark};
+use crate::core::routing::recent;
 use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Tier};
 use crate::core::routing::wording::Lookup;
@@ -12,7 +13,8 @@ use crate::features::call::{Call, Touched};
 use crate::features::guard::Verdict;
 use crate::features::project::Place;
 use crate::features::reach::{self, Reached};
-use crate::features::relevance;
+use crate::features::relevance::{self, Matches, Prompt};
+use crate::features::semantic::Seeker;
 use crate::store::activity::{Group, Moment, Reason};
 use crate::store::{Store, Take};
 
@@ -58,8 +60,10 @@ impl Selector<'_> {
         self.compose(Occasion::Start, "", candidates.collect())
     }
 
-    pub fn prompt(self, place: &Place, text: &str) -> Result<Option<String>> {
-        let matches = relevance::for_prompt(self.store, place, text, false)?.items;
+    pub fn prompt(self, place: &Place, text: &str, seeker: &Seeker) -> Result<Option<String>> {
+        let prompt = Prompt { text, seeker, recent: &self.ledger.recent };
+        let Matches { items: mut matches, bodies, .. } = relevance::for_prompt(self.store, place, &prompt)?;
+        matches.retain(|found| found.fits);
         let headings: Vec<Heading> = matches.iter().map(|found| Heading::of(&found.item)).collect();
         // A path in a prompt is prompt text, so the trail gets only the scope that it fell under.
         let candidates = matches.iter().zip(&headings).map(|(found, heading)| Candidate {
@@ -69,7 +73,7 @@ impl Selector<'_> {
             path: None,
             scope: found.scope.as_deref(),
         });
-        self.compose(Occasion::Prompt, "", candidates.collect())
+        self.compose(Occasion::Prompt(bodies), "", candidates.collect())
     }
 
     pub fn path(self, workspace: WorkspaceNum, path: &WorkspacePath) -> Result<Option<String>> {
@@ -94,6 +98,11 @@ impl Selector<'_> {
         reaches_model: bool,
     ) -> Result<(Option<String>, bool)> {
         let touched = &call.touched;
+        if let Some(first) =
+            touched.iter().find(|touched| *touched.access != Access::Mention && touched.on_disk.exists())
+        {
+            recent::note(&mut self.ledger.recent, &first.path);
+        }
         let (holding, others): (Vec<Reached>, _) =
             self.unseen(touched)?.into_iter().partition(|Reached { route, path }| {
                 let unseen = route.heading.standing.is_high_priority()

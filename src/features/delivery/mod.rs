@@ -16,16 +16,39 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::clients::{Event, Happening, Response};
+use super::daemon::TOLD_MARKER;
 use super::home::Home;
 use super::project::Project;
+use super::semantic::Seeker;
 use crate::core::knowledge::WorkspacePath;
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::wording::Lookup;
+use crate::core::text::summary;
 use crate::store::{Store, activity, is_busy};
 use knowledge::{Selector, Sent};
 use plan::{Plan, Planner};
 
 pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Result<Response> {
+    let seeker = Seeker::for_hook(home);
+    let mut response = plan_and_record(store, home, event, &seeker, now)?;
+    let is_news =
+        || response.notice.is_none() && !seeker.is_catching_up() && !home.marker(TOLD_MARKER).exists();
+    if let Some(problem) = seeker.problem().filter(|_| is_news()) {
+        home.set_marker(TOLD_MARKER);
+        let cause = summary(&format!("{problem:#}"), 120);
+        response.notice =
+            Some(format!("Pathrule matched this prompt by words alone: {cause}. See `pathrule doctor`."));
+    }
+    Ok(response)
+}
+
+fn plan_and_record(
+    store: &Store,
+    home: &Home,
+    event: &Event,
+    seeker: &Seeker,
+    now: Timestamp,
+) -> Result<Response> {
     // A compaction that could not be recorded is left as a marker, or its rules would never return.
     let marker =
         format!("forgot-{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(event.agent()));
@@ -33,7 +56,8 @@ pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Res
     let forgets =
         is_marked || matches!(event.happening, Happening::Forgot | Happening::Started { fresh: true });
     let program = &home.command();
-    let planner = Planner { store, home, program, event, forgets, can_record: event.session.is_some() };
+    let planner =
+        Planner { store, home, program, seeker, event, forgets, can_record: event.session.is_some() };
 
     let (stamp, mut plan) = store.reading(|| Ok((store.stamp()?, planner.plan()?)))?;
     if planner.can_record && plan.has_records() {
@@ -105,11 +129,12 @@ pub fn on_request(
     path: &WorkspacePath,
     now: Timestamp,
 ) -> Result<String> {
-    let (Project { store, place }, mut sent, mut ledger) = (project, Sent::new(), Ledger::default());
+    let (Project { store, place, .. }, mut sent, mut ledger) = (project, Sent::new(), Ledger::default());
     let text = store.reading(|| {
         ledger.preloaded = preloaded::versions(store, place, client)?;
+        ledger.recent = vec![path.clone()];
         let for_intent = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
-            .prompt(place, intent)?;
+            .prompt(place, intent, &project.seeker())?;
         let for_path = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
             .path(place.workspace.num, path)?;
         Ok(for_path.into_iter().chain(for_intent).collect::<Vec<_>>().join("\n"))

@@ -14,6 +14,7 @@ use crate::features::clients::{Advice, Event, Happening, Response};
 use crate::features::guard::{Guard, Verdict};
 use crate::features::home::Home;
 use crate::features::project::Place;
+use crate::features::semantic::Seeker;
 use crate::store::activity::{Group, Moment};
 use crate::store::{Store, Workspace};
 
@@ -52,6 +53,7 @@ pub struct Planner<'a> {
     pub home: &'a Home,
     /// How the agent can run Pathrule in its shell.
     pub program: &'a str,
+    pub seeker: &'a Seeker<'a>,
     pub event: &'a Event,
     /// Whether the agent's context is gone.
     pub forgets: bool,
@@ -90,7 +92,8 @@ impl Planner<'_> {
                 plan.response.context = place.map_or(Ok(None), |place| selector.start(place.workspace.num))?
             }
             Happening::Prompted(text) => {
-                plan.response.context = place.map_or(Ok(None), |place| selector.prompt(&place, text))?
+                plan.response.context =
+                    place.map_or(Ok(None), |place| selector.prompt(&place, text, self.seeker))?
             }
             Happening::Calling(action, advice) => {
                 self.call(&workspaces, action, Some(*advice), &mut ledger, &mut plan)?

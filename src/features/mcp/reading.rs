@@ -70,8 +70,8 @@ impl Call for Search {
         let (store, start) =
             (&project.store, view::cursor::<usize>(self.cursor.as_deref())?.min(MAX_RESULTS));
         let end = MAX_RESULTS.min(start + view::page_size(self.limit, 10)?);
-        let found =
-            store.reading(|| relevance::search(store, &project.place, &self.query, self.kind, end + 1))?;
+        let found = store
+            .reading(|| relevance::search(project, &project.seeker(), &self.query, self.kind, end + 1))?;
         let items = found.iter().take(end).skip(start).map(|found| {
             let excerpt = summary(&found.item.content().body, EXCERPT_CHARACTERS);
             view::joined(view::heading(&found.item), json!({ "excerpt": excerpt }))

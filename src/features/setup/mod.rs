@@ -14,13 +14,14 @@ pub use edits::{Edit, Edits, Source};
 use receipts::Receipts;
 
 use super::clients::{CLIENTS, Client};
-use super::home::{HOOK, Home, PROGRAM, is_on_path};
+use super::home::{HOOK, Home, PROGRAM, configured_folder, is_on_path};
 use crate::platform;
 
 pub struct Plan {
     /// The running binary, if the installed one differs from it.
     binary: Option<Vec<u8>>,
     pub clients: Vec<ClientPlan>,
+    pub service: Vec<Edit>,
     receipts: Receipts,
 }
 
@@ -100,7 +101,7 @@ impl Plan {
         let running = fs::read(std::env::current_exe()?).context("cannot read the running binary")?;
         let is_installed = fs::read(home.installed(PROGRAM)).is_ok_and(|installed| installed == running)
             && platform::is_executable(&home.installed(HOOK));
-        Ok(Self { binary: (!is_installed).then_some(running), clients: plans, receipts })
+        Ok(Self { binary: (!is_installed).then_some(running), clients: plans, service: Vec::new(), receipts })
     }
 
     /// A client whose files cannot be read is left out, and its error returned beside the plan.
@@ -113,7 +114,28 @@ impl Plan {
                 Err(error) => errors.push(error),
             }
         }
-        Ok((Self { binary: None, clients: plans, receipts }, errors))
+        Ok((Self { binary: None, clients: plans, service: Vec::new(), receipts }, errors))
+    }
+
+    /// Adds only the user service.
+    pub fn service(home: &Home) -> Result<Self> {
+        let mut plan =
+            Self { binary: None, clients: Vec::new(), service: Vec::new(), receipts: Receipts::load(home)? };
+        plan.plan_service(home, false)?;
+        plan.service.iter().for_each(|edit| plan.receipts.note(edit, &None));
+        Ok(plan)
+    }
+
+    pub fn plan_service(&mut self, home: &Home, removing: bool) -> Result<()> {
+        let (mut edits, folder) = (
+            Edits::new(&self.receipts, home.installed(HOOK), removing),
+            configured_folder("XDG_CONFIG_HOME", ".config")?,
+        );
+        for (path, text) in platform::service_files(&edits.program()) {
+            edits.own_file(&folder.join(path), text)?;
+        }
+        self.service = edits.finish().0;
+        Ok(())
     }
 
     pub fn installs_binary(&self) -> bool {
@@ -121,7 +143,7 @@ impl Plan {
     }
 
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {
-        self.clients.iter().flat_map(|plan| &plan.edits)
+        self.clients.iter().flat_map(|plan| &plan.edits).chain(&self.service)
     }
 
     pub fn install(&self, home: &Home) -> Result<()> {

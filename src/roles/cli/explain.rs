@@ -2,18 +2,15 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Context;
 use super::output::{DIM, ID, PATH, PLAIN};
-use super::search::rounded;
 use super::table::Table;
 use super::view::{self, ItemView};
 use crate::core::knowledge::{Kind, WorkspacePath};
 use crate::core::routing::reply::Form;
 use crate::core::routing::route::Tier;
 use crate::features::explain::{self, Applies};
-use crate::features::relevance::Match;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +20,9 @@ pub struct Args {
     /// Explain a prompt instead
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
+    /// As for an agent that has just touched this path; repeat for more, latest first
+    #[arg(long, value_name = "PATH", requires = "prompt", value_hint = clap::ValueHint::AnyPath)]
+    after: Vec<String>,
     /// How many items in scope to list; 0 is no limit
     #[arg(long, short = 'n', default_value_t = 500, value_name = "N")]
     limit: usize,
@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(context: &mut Context, args: Args) -> Result<()> {
     match args.prompt {
-        Some(text) => prompt(context, &text),
+        Some(text) => super::explain_prompt::run(context, &text, &args.after),
         None => path(context, args.path.as_deref().unwrap_or("."), super::limit(args.limit)),
     }
 }
@@ -126,72 +126,11 @@ fn why(Applies { item, route, form }: &Applies) -> String {
     notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn sent_as(form: Form) -> &'static str {
+pub fn sent_as(form: Form) -> &'static str {
     match form {
         Form::Full => "in full",
         Form::Excerpt => "too long: as an excerpt",
         Form::Description => "as its description",
         Form::Title => "over budget: by title at first",
     }
-}
-
-fn prompt(context: &mut Context, text: &str) -> Result<()> {
-    let (project, out) = (context.project()?, &mut context.out);
-    let (matches, forms) = explain::prompt(&project, &context.home.command(), text)?;
-    let enough = project.workspace().corpus.enough_evidence();
-    let is_on_topic = matches.evidence >= enough;
-    let why = |form: &Option<Form>| {
-        form.map_or(
-            if is_on_topic { "not sent: far below the best" } else { "not sent: too little evidence" },
-            sent_as,
-        )
-    };
-    let rows = || matches.items.iter().zip(&forms);
-    if out.json {
-        let views = |sent: bool| -> Vec<_> {
-            let chosen = rows().filter(|(_, form)| form.is_some() == sent).map(|(Match { item, hit, scope, .. }, form)| {
-                let scores = json!({ "words": rounded(hit.word_score), "path": rounded(hit.path_score) });
-                let score = rounded(hit.score());
-                view::item(item, json!({ "sent": form, "why": why(form), "score": score, "scores": scores, "terms": hit.terms, "scope": scope }))
-            });
-            chosen.collect()
-        };
-        return out.value(&json!({
-            "terms": matches.terms, "paths": matches.paths, "evidence": rounded(matches.evidence),
-            "items": views(true), "left_out": views(false),
-        }));
-    }
-
-    out.line(view::field("terms", &matches.terms.join(" ")))?;
-    if !matches.paths.is_empty() {
-        out.line(view::field(
-            "paths",
-            &matches.paths.iter().map(WorkspacePath::as_str).collect::<Vec<_>>().join(" "),
-        ))?;
-    }
-    out.line(view::field("evidence", &format!("{:.2} (words alone need {enough:.2})\n", matches.evidence)))?;
-    if forms.iter().all(Option::is_none) {
-        out.line("Nothing fits, so the agent gets nothing.")?;
-    }
-    let mut table = Table::new([
-        ("ID", ID),
-        ("TITLE", PLAIN),
-        ("WORDS", PLAIN),
-        ("PATH", PLAIN),
-        ("MATCHED", PATH),
-        ("HOW", DIM),
-    ]);
-    for (Match { item, hit, scope, .. }, form) in rows() {
-        let matched: Vec<&str> = scope.iter().chain(&hit.terms).map(String::as_str).collect();
-        let by_path = if scope.is_some() { format!("{:.1}", hit.path_score) } else { String::new() };
-        table.row([
-            item.id.short(),
-            &item.content().title,
-            &format!("{:.1}", hit.word_score),
-            &by_path,
-            &matched.join(" "),
-            why(form),
-        ]);
-    }
-    if matches.items.is_empty() { Ok(()) } else { table.print(out) }
 }

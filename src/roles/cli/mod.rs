@@ -3,8 +3,10 @@
 mod activity;
 mod body;
 mod check;
+mod daemon;
 mod doctor;
 mod explain;
+mod explain_prompt;
 mod export;
 mod history;
 mod import;
@@ -14,6 +16,7 @@ mod output;
 mod rule;
 mod sarif;
 mod search;
+mod semantic;
 mod setup;
 mod show;
 mod status;
@@ -70,7 +73,7 @@ enum Command {
     Skill(item::Command<write::SkillFields>),
     /// Print an item of any kind
     Show(show::Args),
-    /// Find items by words
+    /// Find items by words, and by meaning if that is on
     Search(search::Args),
     /// Show what is attached where
     Tree(tree::Args),
@@ -100,6 +103,14 @@ enum Command {
     Import(import::Args),
     /// Write this workspace's items as JSON Lines, or as Markdown files
     Export(export::Args),
+    /// Match prompts by meaning too, with a small model on this machine
+    #[command(subcommand)]
+    Semantic(semantic::Command),
+    /// Run the background process in the foreground, or control it
+    Daemon {
+        #[command(subcommand)]
+        command: Option<daemon::Command>,
+    },
     /// List, move and detach workspaces
     #[command(subcommand)]
     Workspace(workspace::Command),
@@ -143,7 +154,9 @@ impl Context {
     }
 
     fn project(&self) -> Result<Project> {
-        Project::open(&self.home, &self.folder()?)
+        let project = Project::open(&self.home, &self.folder()?)?;
+        crate::features::daemon::ensure(&self.home, &project.store);
+        Ok(project)
     }
 
     fn author(&self) -> Author {
@@ -250,6 +263,8 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
         Command::Suggestions(args) => suggestions::list(context, args),
         Command::Accept(args) => suggestions::accept(context, args),
         Command::Dismiss(args) => suggestions::dismiss(context, args),
+        Command::Semantic(command) => semantic::run(context, command),
+        Command::Daemon { command } => daemon::run(context, command),
         Command::Mcp => super::mcp::serve(context.home.clone()),
         Command::Workspace(command) => workspace::run(context, command),
         Command::Uninstall(args) => setup::uninstall(context, args),

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{ID, PATH, PLAIN};
+use super::output::{ID, Output, PATH, PLAIN};
 use super::table::Table;
 use super::{Context, keyword, view};
 use crate::core::knowledge::Kind;
 use crate::features::relevance::{self, Match};
+use crate::features::semantic::Seeker;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,8 +26,10 @@ pub struct Args {
 pub fn run(context: &mut Context, args: Args) -> Result<()> {
     let (project, out) = (context.project()?, &mut context.out);
     let (store, text) = (&project.store, args.words.join(" "));
-    let found = store
-        .reading(|| relevance::search(store, &project.place, &text, args.kind, super::limit(args.limit)))?;
+    let seeker = project.seeker();
+    let found =
+        store.reading(|| relevance::search(&project, &seeker, &text, args.kind, super::limit(args.limit)))?;
+    note_words_alone(out, &seeker);
     if out.json {
         let items = found
             .iter()
@@ -50,4 +53,8 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
 
 pub fn rounded(score: f32) -> f64 {
     (f64::from(score) * 1000.0).round() / 1000.0
+}
+
+pub fn note_words_alone(out: &mut Output, seeker: &Seeker) {
+    seeker.problem().inspect(|problem| out.note(&format!("this is by words alone: {problem:#}")));
 }

@@ -7,14 +7,16 @@ use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
 use super::output::{BOLD, Output, PATH, PLAIN};
-use super::{Context, Usage, import, workspace};
+use super::{Context, Usage, import, semantic, workspace};
 use crate::core::text::count;
 use crate::features::clients::{self, CLIENTS, Client};
 use crate::features::home::{HOOK, PROGRAM, is_on_path, quoted};
-use crate::features::instructions;
 use crate::features::project::{Place, Project};
+use crate::features::semantic::hub::Hub;
+use crate::features::semantic::{Choice, DEFAULT_MODEL, DEFAULT_MODEL_MEGABYTES};
 use crate::features::setup::{self, Plan};
 use crate::features::workspaces::{self, Attached};
+use crate::features::{daemon, instructions};
 use crate::store::ASK_A_PERSON;
 
 #[derive(clap::Args)]
@@ -37,6 +39,12 @@ pub struct SetupArgs {
     /// Also import the instruction files that git tracks; --yes alone does not
     #[arg(long)]
     import: bool,
+    /// Also download a model and match prompts by meaning, as `semantic enable` does
+    #[arg(long)]
+    semantic: bool,
+    /// Also add a systemd user service that starts the daemon at each login
+    #[arg(long)]
+    service: bool,
 }
 
 pub fn client_names() -> PossibleValuesParser {
@@ -45,10 +53,46 @@ pub fn client_names() -> PossibleValuesParser {
 
 pub fn setup(context: &mut Context, args: SetupArgs) -> Result<()> {
     install(context, &args.common)?;
-    match context.project().ok().filter(|_| !args.common.dry_run) {
-        Some(project) => offer_import(context, &project, &args),
-        None => Ok(()),
+    if args.common.dry_run {
+        return Ok(());
     }
+    if let Ok(project) = context.project() {
+        offer_import(context, &project, &args)?;
+    }
+    offer_meaning(context, &args)
+}
+
+fn offer_meaning(context: &mut Context, args: &SetupArgs) -> Result<()> {
+    let may_ask = !args.common.yes && io::stdin().is_terminal();
+    let is_on = context.home.create_store()?.setting::<Choice>()?.is_some();
+    let offer = || {
+        let hub = Hub::new(&context.home);
+        format!(
+            "downloads {DEFAULT_MODEL} ({DEFAULT_MODEL_MEGABYTES} MB) from {} into {}, and runs it on this machine",
+            hub.endpoint,
+            hub.cache.display()
+        )
+    };
+    let is_agreed = !is_on
+        && may_ask
+        && !args.semantic
+        && ask(&mut context.out, &format!("Match prompts by meaning too? That {}.", offer()))?;
+    if args.semantic || is_agreed {
+        semantic::enable(context, None)?;
+        context.out.note("prompts are now matched by meaning too");
+    } else if !is_on && !may_ask {
+        context
+            .out
+            .note(&format!("`pathrule semantic enable` matches prompts by meaning too; it {}", offer()));
+    }
+    let question =
+        "Add a user service that starts the daemon at login? Without one, your agent's start does that.";
+    if args.service || (is_agreed && ask(&mut context.out, question)?) {
+        let plan = Plan::service(&context.home)?;
+        plan.install(&context.home)?;
+        plan.edits().for_each(|edit| context.out.note(&format!("wrote {}", edit.path.display())));
+    }
+    Ok(())
 }
 
 fn offer_import(context: &mut Context, project: &Project, args: &SetupArgs) -> Result<()> {
@@ -130,8 +174,16 @@ pub fn uninstall(context: &mut Context, args: Args) -> Result<()> {
     }
     let (home, out) = (&context.home, &mut context.out);
     let (mut plan, errors) = Plan::uninstall(home, &args.chosen().unwrap_or_else(|| CLIENTS.to_vec()))?;
-    if confirm(out, &args, &plan, Vec::new(), "There is nothing to remove.")? {
+    if args.clients.is_empty() {
+        plan.plan_service(home, true)?;
+    }
+    let steps =
+        plan.service.iter().map(|edit| (edit.path.display().to_string(), edit.summary.clone())).collect();
+    if confirm(out, &args, &plan, steps, "There is nothing to remove.")? {
         plan.remove()?;
+        if args.clients.is_empty() {
+            daemon::stop(home)?;
+        }
         if !out.json && plan.edits().next().is_some() {
             out.line(format!("Done. Your knowledge and the binary are still in {}.", home.path().display()))?;
         }

@@ -17,7 +17,7 @@ use crate::core::text::summary;
 use crate::features::home::{Home, PROGRAM};
 use crate::features::mcp::{self, Caller, Host};
 use crate::features::project::{NotAttached, Project};
-use crate::features::{clients, workspaces};
+use crate::features::{clients, daemon, workspaces};
 use crate::platform;
 
 const MAX_CLIENT_NAME_CHARACTERS: usize = 60;
@@ -31,13 +31,20 @@ struct Server {
 /// Returns when the input closes.
 pub fn serve(home: Home) -> Result<()> {
     let server = Server { home, session: Id::from_random(platform::random_bytes()?) };
+    // Clients start this server, so it is what brings the daemon back after a reboot.
+    let home = server.home.clone();
+    let starter = std::thread::spawn(move || {
+        home.existing_store().ok().flatten().inspect(|store| daemon::ensure(&home, store)).map(drop)
+    });
     // On one thread, calls take effect in the order in which they were sent.
-    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    let served = tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
         match rmcp::serve_server(server, stdio::Stdio::start()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             running => Ok(running?.waiting().await.map(drop)?),
         }
-    })
+    });
+    let _ = starter.join();
+    served
 }
 
 impl ServerHandler for Server {

@@ -110,6 +110,7 @@ impl Store {
             self.connection
                 .prepare_cached("UPDATE versions SET content = NULL, fingerprint = NULL WHERE num = ?")?
                 .execute([head])?;
+            self.connection.prepare_cached("DELETE FROM vectors WHERE item = ?")?.execute([item])?;
         }
         Ok(())
     }

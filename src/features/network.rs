@@ -1,0 +1,33 @@
+//! The one HTTP client. It trusts the system's certificates, and honours the proxy variables.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ureq::tls::{Certificate, TlsConfig};
+
+use crate::platform;
+
+const CONNECT: Duration = Duration::from_secs(10);
+const SILENCE: Duration = Duration::from_secs(60);
+
+/// A status such as 404 is a response, not an error.
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds statically with no other tool"
+)]
+pub fn client() -> ureq::Agent {
+    platform::use_built_in_name_lookup();
+    let roots = rustls_native_certs::load_native_certs().certs;
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
+        .build();
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls)
+        .http_status_as_error(false)
+        .user_agent(concat!("pathrule/", env!("CARGO_PKG_VERSION")))
+        .timeout_resolve(Some(CONNECT))
+        .timeout_connect(Some(CONNECT))
+        .timeout_per_read(Some(SILENCE));
+    config.build().new_agent()
+}

@@ -1,0 +1,177 @@
+//! An embedding model in the folder layout of Sentence Transformers.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+use tokenizers::Tokenizer;
+
+use super::hub::{self, Wanted};
+use super::weights::Weights;
+use crate::core::knowledge::Id;
+use crate::core::meaning::bert::{Config, Encoder, Pooling};
+
+/// The configuration comes first, so that a model of another kind is refused before its weights are fetched.
+pub const FILES: [Wanted; 7] = [
+    Wanted { name: "config.json", is_required: true, check: Some(|path| config(path).map(drop)) },
+    Wanted { name: "tokenizer.json", is_required: true, check: None },
+    Wanted { name: "modules.json", is_required: false, check: None },
+    Wanted { name: "sentence_bert_config.json", is_required: false, check: None },
+    Wanted { name: "config_sentence_transformers.json", is_required: false, check: None },
+    Wanted { name: "1_Pooling/config.json", is_required: false, check: None },
+    Wanted { name: "model.safetensors", is_required: true, check: None },
+];
+/// Time grows with the tokens, and the hook has a deadline. Of a longer prompt, the ends count.
+const QUERY_TOKENS: usize = 112;
+const QUERY_TOKENS_FROM_START: usize = 40;
+const WORDS: &str = "embeddings.word_embeddings.weight";
+/// How alike a model finds these is its zero. Some models put all texts close together.
+const UNRELATED: [&str; 5] = [
+    "Retry the payment request when the gateway times out.",
+    "The river floods the meadow every spring.",
+    "Who won the chess match last night?",
+    "Buttons in the sidebar should be grey when disabled.",
+    "My aunt bakes bread with walnuts.",
+];
+
+pub struct Model {
+    /// Of all its files.
+    pub digest: Id,
+    tokenizer: Tokenizer,
+    /// The word embeddings are most of the file, and stay in it.
+    weights: Weights,
+    encoder: Encoder,
+    pooling: Pooling,
+    max_tokens: usize,
+    /// What goes before a query, and before a passage.
+    prefixes: [String; 2],
+    zero: f32,
+}
+
+impl Model {
+    pub fn load(name: &str, folder: &Path) -> Result<Self> {
+        let mut digests = Vec::new();
+        for Wanted { name, is_required, .. } in FILES {
+            let path = folder.join(name);
+            let digest = (is_required || path.exists())
+                .then(|| hub::sha256(&path).with_context(|| path.display().to_string()));
+            digests.push(digest.transpose()?);
+        }
+        let optional =
+            |name| if folder.join(name).exists() { json(&folder.join(name)) } else { Ok(Value::Null) };
+        let is_plain = |module: &Value| {
+            ["Transformer", "Pooling", "Normalize"]
+                .iter()
+                .any(|kind| module["type"].as_str().is_some_and(|name| name.ends_with(kind)))
+        };
+        ensure!(
+            optional("modules.json")?.as_array().into_iter().flatten().all(is_plain),
+            "it has layers after its pooling, which are not supported"
+        );
+
+        let weights = Weights::open(&folder.join("model.safetensors")).context("model.safetensors")?;
+        let encoder = Encoder::new(config(&folder.join("config.json"))?, &|name, shape| {
+            weights.read(name, shape, None)
+        })?;
+        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
+            .map_err(|error| anyhow!("tokenizer.json: {error}"))?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!("{error}"))?;
+
+        let pooling = optional("1_Pooling/config.json")?;
+        let is_first = pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls";
+        let positions = encoder.config.max_position_embeddings;
+        let max_tokens = optional("sentence_bert_config.json")?["max_seq_length"]
+            .as_u64()
+            .map_or(positions, |most| positions.min(most as usize));
+        ensure!(max_tokens > 2, "it reads too few tokens");
+        // The E5 models need prefixes, but say so only in their descriptions.
+        let (prompts, is_e5) = (
+            &optional("config_sentence_transformers.json")?["prompts"],
+            name.rsplit('/').next().is_some_and(|own| own.contains("e5-")),
+        );
+        let prefix = |keys: &[&str], for_e5| {
+            keys.iter()
+                .find_map(|key| prompts[key].as_str())
+                .unwrap_or(if is_e5 { for_e5 } else { "" })
+                .to_owned()
+        };
+        let mut model = Self {
+            digest: Id::of(&(digests, is_e5)),
+            pooling: if is_first { Pooling::FirstToken } else { Pooling::Mean },
+            prefixes: [prefix(&["query"], "query: "), prefix(&["document", "passage"], "passage: ")],
+            tokenizer,
+            weights,
+            encoder,
+            max_tokens,
+            zero: 0.0,
+        };
+        model.zero = model.likeness_of_unrelated()?;
+        ensure!(model.zero < 0.99, "it gives the same result for any text, so its weights are damaged");
+        Ok(model)
+    }
+
+    pub fn query(&self, text: &str) -> Result<Vec<f32>> {
+        let mut tokens = self.tokens(&format!("{}{text}", self.prefixes[0]))?;
+        let most = QUERY_TOKENS.min(self.max_tokens);
+        if tokens.len() > most {
+            let from_start = QUERY_TOKENS_FROM_START.min(most / 2);
+            tokens.drain(from_start..tokens.len() - (most - from_start));
+        }
+        self.encode(&tokens)
+    }
+
+    pub fn passage(&self, text: &str) -> Result<Vec<f32>> {
+        self.encode(&self.passage_tokens(text)?)
+    }
+
+    pub fn passage_tokens(&self, text: &str) -> Result<Vec<u32>> {
+        let mut tokens = self.tokens(&format!("{}{text}", self.prefixes[1]))?;
+        if tokens.len() > self.max_tokens {
+            // The last token marks the end.
+            tokens.drain(self.max_tokens - 1..tokens.len() - 1);
+        }
+        Ok(tokens)
+    }
+
+    /// A cosine on one scale for all models: 0 for unrelated texts, 1 for the same.
+    pub fn closeness(&self, cosine: f32) -> f32 {
+        (cosine - self.zero) / (1.0 - self.zero)
+    }
+
+    fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokenizer.encode_fast(text, true).map_err(|error| anyhow!("{error}"))?.get_ids().to_vec())
+    }
+
+    fn encode(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        let Config { hidden_size: width, vocab_size, .. } = self.encoder.config;
+        ensure!(!tokens.is_empty(), "its tokenizer gave no token");
+        let mut state = Vec::with_capacity(tokens.len() * width);
+        for start in tokens.iter().map(|token| *token as usize * width) {
+            state.extend(self.weights.read(WORDS, &[vocab_size, width], Some(start..start + width))?);
+        }
+        Ok(self.encoder.encode(state, self.pooling))
+    }
+
+    fn likeness_of_unrelated(&self) -> Result<f32> {
+        let mut sum = 0.0;
+        for pair in UNRELATED.windows(2) {
+            sum += self.query(pair[0])?.iter().zip(self.passage(pair[1])?).map(|(a, b)| a * b).sum::<f32>();
+        }
+        Ok(sum / (UNRELATED.len() - 1) as f32)
+    }
+}
+
+fn config(path: &Path) -> Result<Config> {
+    let config = json(path)?;
+    ensure!(
+        config["model_type"] == "bert",
+        "it is of the type {}, and only BERT models are supported",
+        config["model_type"]
+    );
+    serde_json::from_value(config).context("config.json")
+}
+
+fn json(path: &Path) -> Result<Value> {
+    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+    read().with_context(|| path.display().to_string())
+}

@@ -168,7 +168,7 @@ fn tool(root: &Path, name: &str, input: Value) -> Call {
     hook(root, json!({ "hook_event_name": "PreToolUse", "tool_name": name, "tool_input": input }))
 }
 
-fn prompt(root: &Path, text: String) -> Call {
+pub fn prompt(root: &Path, text: String) -> Call {
     hook(root, json!({ "hook_event_name": "UserPromptSubmit", "prompt": text }))
 }
 

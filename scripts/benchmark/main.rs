@@ -2,6 +2,7 @@
 
 mod cases;
 mod corpus;
+mod meaning;
 mod process;
 mod tools;
 
@@ -53,6 +54,9 @@ fn main() -> Result<()> {
         Ok(timing) => timing.print("`node -e 0`", "", None),
         Err(error) => println!("\n`node -e 0` was not timed: {error}"),
     }
+    if "meaning".contains(&filter) {
+        meaning::run(&binary, &mut workspaces)?;
+    }
     if "check".contains(&filter) {
         println!("\n| `check`, lines added | Median ms | Microseconds a line | Peak MB |\n|---|---|---|---|");
         DIFF_LINES.into_iter().try_for_each(|lines| workspaces[0].time_check(&binary, lines))?;
@@ -96,14 +100,21 @@ struct Workspace {
 }
 
 impl Workspace {
-    /// Sets up a repository as a user would, and prints how long its import took.
-    fn new(binary: &Path, items: usize) -> Result<Self> {
+    /// Sets up a repository as a user would.
+    fn empty(binary: &Path, items: usize) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let (root, file) = (folder.path().join("repo"), folder.path().join("items.jsonl"));
+        let root = folder.path().join("repo");
         fs::create_dir_all(root.join(".git"))?;
-        let mut workspace = Self { folder, root, corpus: Corpus::new(items, 1) };
-        workspace.corpus.write(&mut BufWriter::new(File::create(&file)?))?;
+        let workspace = Self { folder, root, corpus: Corpus::new(items, 1) };
         process::run(workspace.command(binary, ["setup", "--yes", "--client", "claude"]), "")?;
+        Ok(workspace)
+    }
+
+    /// Also prints how long its import took.
+    fn new(binary: &Path, items: usize) -> Result<Self> {
+        let mut workspace = Self::empty(binary, items)?;
+        let file = workspace.folder.path().join("items.jsonl");
+        workspace.corpus.write(&mut BufWriter::new(File::create(&file)?))?;
         let run = process::run(workspace.command(binary, [Path::new("import"), &file]), "")?;
         let size = fs::metadata(workspace.folder.path().join("home/pathrule.db"))?.len() as f64 / 1e6;
         let each = run.seconds * 1e6 / items as f64;

@@ -112,7 +112,7 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         let set_up = || format!("Run `pathrule setup --client {}`.", client.name());
         match (registered, trusted) {
             (false, _) if installed => {
-                report(format!("{title} is installed, but its hook is missing or out of date."), set_up())
+                report(format!("The hook of {title} is missing or out of date."), set_up())
             }
             (true, Some(false)) => {
                 report(format!("{title} does not trust the hook, and skips it without a word."), set_up())
@@ -124,9 +124,10 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
                 ),
                 set_up(),
             ),
-            (true, _) if !has_server => {
-                report(format!("{title} does not have Pathrule's MCP server."), set_up())
-            }
+            (true, _) if !has_server => report(
+                format!("{title} does not have Pathrule's MCP server."),
+                set_up() + " If it says that the name is taken, rename that server.",
+            ),
             _ => {}
         }
         for obstacle in obstacles.into_iter().filter(|_| installed) {

@@ -28,6 +28,10 @@ impl Home {
         Ok(Self(found.map_or_else(|| user_folder().map(|user| user.join(".pathrule")), Ok)?))
     }
 
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

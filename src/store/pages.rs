@@ -12,6 +12,9 @@ use crate::core::routing::route::{Filing, Standing, Tier};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cursor(String, String, u32, u32);
 
+/// Where few items are of the kind, a page comes short and the next goes on from there.
+const MAX_SCANNED_ROUTES: usize = 3_000;
+
 pub struct Page {
     pub items: Vec<Item>,
     pub next: Option<Cursor>,
@@ -66,9 +69,15 @@ impl Store {
         let mut statement = self.connection.prepare_cached(sql)?;
         let (mut rows, mut found) =
             (statement.query(params![workspace, start.0, start.1, start.2, start.3, last])?, Vec::new());
+        let mut scanned = 0;
         while let Some(row) = rows.next()?.filter(|_| found.len() <= size) {
             let (cursor, standing): (_, Standing) =
                 (Cursor(row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?), row.get(2)?);
+            scanned += 1;
+            if scanned > MAX_SCANNED_ROUTES && found.len() < size {
+                let next = Some(Cursor(cursor.0, cursor.1, cursor.2, cursor.3 - 1));
+                return Ok(Page { next, ..Page::of(found, size) });
+            }
             if !is_under(&cursor.0)
                 || standing.tier == Tier::Superseded
                 || kind.is_some_and(|kind| kind != standing.kind)

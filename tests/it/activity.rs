@@ -17,7 +17,7 @@ fn the_trail_says_which_agent_got_which_version_for_which_path_and_why() {
     machine.agent().read("web/app.tsx");
     machine.ok(&["rule", "edit", "cents", "--title", "Renamed"]);
 
-    let whys = ["read /web/app.tsx", "held the first write, to /billing/a.py", "words of the prompt matched"];
+    let whys = ["read /web/app.tsx", "held the first write, to /billing/a.py", "the prompt matched"];
     assert_eq!(machine.listed(&["activity"], "why"), whys);
     let entry = &machine.json(&["activity", "--item", "cents"])["items"][0];
     let expected = json!({

@@ -32,6 +32,8 @@ const FILES: &[(&str, &str, &str)] = &[
     (".cursor/rules/manual.mdc", "", ""),
     (".cursor/rules/list.mdc", "globs: [*.py, \"Dockerfile\", !*.pyi]", "**/*.py **/Dockerfile"),
     (".cursor/rules/group.mdc", "globs:app/(shop)/*.(ts¦js) {a,b}/*.md", "/app/(shop)/*.{ts,js} /{a,b}/*.md"),
+    (".cursor/rules/endings.mdc", "globs: .ts, .env", "**/*.ts **/.env"),
+    ("web/AGENTS.md", "NOTE: prose between rules", "/web"),
     (".cursor/rules/strict.mdc", "pathrule: rule|enforcement: strict|globs: a/b", "/a/b"),
     (
         "web/.cursor/rules/nested.mdc",

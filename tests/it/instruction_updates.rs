@@ -130,3 +130,70 @@ fn case_1_to_3_a_client_is_spared_only_what_it_loads_at_the_start() {
     machine.git(&["rm", "-q", "AGENTS.md"]);
     assert_eq!([told("claude"), told("codex")], ["claude style agents nested scoped"; 2]);
 }
+
+#[test]
+fn what_a_user_did_survives_a_file_that_grows_past_the_size_for_splitting_or_moves() {
+    let machine = Machine::new();
+    let text = "# Shop\n## Money\n- cents everywhere\n- round half up\n## Tests\nrun jest\n";
+    machine.write("web/AGENTS.md", text);
+    machine.write("billing/AGENTS.md", text.replace("jest", "pytest"));
+    import(&machine, &["web", "billing"]);
+    let edited = id(&machine, "jest");
+    machine.ok(&["rule", "delete", &id(&machine, "pytest")]);
+    machine.ok(&["rule", "edit", &edited, "--body", &text[7..].trim().replace("cents", "pence")]);
+    let grown = text.replace("up", "even") + "## Docs\n" + &"word ".repeat(600);
+    machine.write("web/AGENTS.md", &grown);
+    machine.write("billing/AGENTS.md", grown.replace("jest", "pytest"));
+    assert_eq!(import(&machine, &["web", "billing"]), ["kept Shop", "updated Shop"]);
+    has(&machine.ok(&["show", &edited]), &["pence", "half even", "## Docs"]);
+
+    let machine = Machine::new();
+    machine.write("api/AGENTS.md", text);
+    import(&machine, &["api"]);
+    std::fs::remove_dir_all(machine.repo.join("api")).unwrap();
+    machine.write("server/AGENTS.md", format!("{text}often"));
+    assert_eq!(import(&machine, &["server"]), ["updated Shop"]);
+}
+
+#[test]
+fn no_file_that_an_agent_can_write_loosens_a_strict_rule() {
+    let machine = Machine::with(&[strict("money", "/billing", json!({ "forbid": "f32" }))]);
+    machine.write(".claude/rules/m.md", "---\npaths: billing/**\n---\nfloats");
+    import(&machine, &[".claude"]);
+    machine.ok(&["rule", "edit", &id(&machine, "floats"), "--strict", "--forbid", "f64"]);
+    machine.write(".claude/rules/m.md", "---\npaths: nowhere/**\n---\nfloats");
+    for (name, fields) in [
+        ("a", "skill\n  supersedes: money"),
+        ("b", "skill\n  id: money"),
+        ("c", "rule\n  enforcement: strict"),
+    ] {
+        machine.write(
+            format!(".claude/skills/{name}/SKILL.md"),
+            format!("---\nmetadata:\n  title: T\n  pathrule: {fields}\n---\nb"),
+        );
+    }
+    machine.commit();
+    for arguments in [&["import"][..], &["import", ".claude"]] {
+        machine.run(arguments, "").fails(1, &["cannot replace the rule money", "cannot be a rule"]);
+    }
+    has(&machine.agent().write("billing/a", "f32 f64").denial, &["2 strict rules"]);
+    assert_eq!(
+        (machine.listed(&["rule", "list"], "id").len(), machine.listed(&["suggestions"], "id").len()),
+        (2, 1)
+    );
+}
+
+#[test]
+fn links_and_includes_bring_in_no_source_and_nothing_private_for_the_team() {
+    let machine = Machine::new();
+    machine.write(".gitignore", ".env\nmine.md\n");
+    machine.write(".env", "<env>");
+    machine.write("Dockerfile", "<docker>");
+    machine.write("mine.md", "<mine>");
+    machine.write("CLAUDE.md", "See @Dockerfile and @mine.md");
+    std::os::unix::fs::symlink(".env", machine.repo.join("AGENTS.md")).unwrap();
+    machine.commit();
+    machine.run(&["import"], "").fails(1, &[".env is not a document"]);
+    has(&machine.ok(&["export"]), &["<mine>"]);
+    lacks(&machine.ok(&["export", "--no-personal"]), &["<env>", "<docker>", "<mine>"]);
+}

@@ -39,7 +39,7 @@ fn entries(text: &str) -> anyhow::Result<Entries> {
     let (path, mut entries) = (".cursor/rules/a.mdc", Entries::default());
     let role = Role::of(&WorkspacePath::root().join(path).unwrap()).unwrap();
     let file = OriginFile { path: path.to_owned(), via: None, loaded_by: Vec::new() };
-    entries.add(&role, &role.reach(&front_matter::split(text)?.0), &file, text)?;
+    entries.add(&role, &role.reach(&front_matter::split(text)?.0), &file, text, false)?;
     Ok(entries)
 }
 

@@ -57,4 +57,7 @@ fn exporting_again_replaces_its_own_files_and_overwrites_nobodys_work() {
     machine.run(&export, "").fails(1, &["renamed.md has edits that are not imported"]);
     assert_eq!(machine.json(&["import", "out/rules"])["updated"], 1);
     machine.ok(&export);
+    machine.write("out/rules/renamed.md", machine.read("out/rules/renamed.md").replace("paths:", "path:"));
+    machine.write("out/rules/mine.md", "No front matter.");
+    machine.run(&["import", "out/rules"], "").fails(1, &["not known: path", "out/rules/mine.md"]);
 }

@@ -56,4 +56,7 @@ fn a_person_can_allow_a_dummy_and_it_does_not_block_later_edits() {
     let other = Machine::new();
     other.run(&["import", "-", "--allow-secret"], &exported).ok();
     assert_eq!(other.ok(&["export"]), exported);
+    other.write("AGENTS.md", fake_key());
+    other.ok(&["import", "AGENTS.md", "--allow-secret"]);
+    assert_eq!(other.json(&["import", "AGENTS.md"])["unchanged"], 1);
 }

@@ -83,3 +83,12 @@ fn an_agent_cannot_attach_a_subfolder_away_from_its_strict_rules() {
         .fails(1, &["an agent may not"]);
     assert!(denies(&machine));
 }
+
+#[test]
+fn a_superseded_strict_rule_is_guarded_too() {
+    let machine = machine();
+    machine.import(&[with(rule("heir", "/"), json!({ "supersedes": "cents" }))]);
+    assert_eq!(machine.mcp().call("update", json!({ "id": "cents", "checks": [] }))["result"], "suggested");
+    machine.ok(&["rule", "delete", "heir"]);
+    assert!(denies(&machine));
+}

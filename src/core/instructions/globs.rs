@@ -42,6 +42,15 @@ fn scope(pattern: &str, base: &WorkspacePath, names_match_anywhere: bool) -> Res
     let is_wild = text.contains(['*', '?']);
     let text = match text.strip_prefix("**") {
         Some(rest) if !rest.starts_with(['/', '\\']) => format!("**/*{rest}"),
+        // `.ts` is an ending, and `.env` a name.
+        None if is_bare
+            && !is_wild
+            && text.starts_with('.')
+            && text.len() <= 5
+            && !matches!(text, ".env" | ".git") =>
+        {
+            format!("**/*{text}")
+        }
         None if is_bare && (names_match_anywhere || is_wild) => format!("**/{text}"),
         // A nested file may spell its paths from the repository's root all the same.
         _ if base.names().next().is_some() && format!("/{text}").starts_with(&format!("{base}/")) => {

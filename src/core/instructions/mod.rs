@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 pub use format::{Format, Reach, Role};
+use sections::Pin;
 pub use sections::includes;
 
 use super::knowledge::front_matter::{self, FrontMatter};
@@ -30,17 +31,43 @@ pub struct Entry {
 pub struct Entries {
     pub list: Vec<Entry>,
     by_text: HashMap<(Kind, bool, Id), usize>,
+    pins: HashMap<String, Vec<Pin>>,
 }
 
 impl Entries {
+    /// Keeps an earlier entry's bounds, however its file grows or shrinks, so that what a user did to
+    /// it is not spread over other items.
+    pub fn pin(&mut self, keys: &[String], content: &Content) {
+        for key in keys {
+            let mut parts: Vec<String> = key.split('\n').map(str::to_owned).collect();
+            parts.pop();
+            let Some((file, headings)) = parts.split_first() else { continue };
+            let has_subsections = content.body.starts_with('#') || content.body.contains("\n#");
+            self.pins
+                .entry(file.clone())
+                .or_default()
+                .push(Pin { headings: headings.to_vec(), has_subsections });
+        }
+    }
+
     /// `text` is that of `file.path`, which is read in the role of the file that leads to it.
-    pub fn add(&mut self, role: &Role, reach: &Reach, file: &OriginFile, text: &str) -> Result<()> {
+    pub fn add(
+        &mut self,
+        role: &Role,
+        reach: &Reach,
+        file: &OriginFile,
+        text: &str,
+        is_personal: bool,
+    ) -> Result<()> {
         let (front, body) = front_matter::split(text)?;
         let name = name(role, file, &front);
-        let pieces = match role.format {
+        let mut pieces = match role.format {
             Format::Skill => vec![(Vec::new(), sections::trimmed(body))],
-            _ => sections::split(body),
+            _ => sections::split(body, self.pins.get(&file.path).map_or(&[], Vec::as_slice)),
         };
+        pieces.retain(|(_, body)| !body.is_empty());
+        let is_only_described = pieces.is_empty();
+        pieces.extend(front.text("description").filter(|_| is_only_described).map(|text| (Vec::new(), text)));
         let mut seen = HashMap::<_, usize>::new();
         for (index, (headings, body)) in pieces.into_iter().enumerate() {
             let title = title(&name, &headings);
@@ -49,13 +76,15 @@ impl Entries {
             if role.format == Format::Skill {
                 content.kind = Kind::Skill;
                 content.description = description.map(|text| summary(&text, MAX_DESCRIPTION_CHARACTERS));
-            } else if let Some(description) = description.filter(|_| index == 0 && reach.scopes.is_empty()) {
+            } else if let Some(description) =
+                description.filter(|_| index == 0 && !is_only_described && reach.scopes.is_empty())
+            {
                 // It says when the text is wanted, which is what a prompt has to match.
                 content.body = format!("{description}\n\n{}", content.body);
             }
             content.scopes = reach.scopes.clone();
             content.priority = reach.is_everywhere().then_some(Priority::High);
-            content.personal = file.path.to_lowercase().ends_with(".local.md");
+            content.personal = is_personal;
             content.origin = Some(Origin { files: vec![file.clone()], digest: Id::of(&content.body) });
 
             let place = headings.join("\n");
@@ -98,7 +127,7 @@ fn name(role: &Role, file: &OriginFile, front: &FrontMatter) -> String {
     let stem = own.split('.').next().unwrap_or_default();
     match front.text("name") {
         Some(name) => name,
-        None if role.format == Format::Skill || stem == "RULE" => folder.unwrap_or(stem).to_owned(),
+        None if stem.eq_ignore_ascii_case("SKILL") || stem == "RULE" => folder.unwrap_or(stem).to_owned(),
         None if stem.is_empty() || role.format == Format::Agents => file.path.clone(),
         None => {
             let words = stem.replace(['-', '_'], " ");

@@ -12,6 +12,12 @@ const PART_BYTES: usize = 6_000;
 /// The headings above a text, of which the first is the file's own or empty.
 pub type Piece = (Vec<String>, String);
 
+/// A section that is to stay a piece of its own.
+pub struct Pin {
+    pub headings: Vec<String>,
+    pub has_subsections: bool,
+}
+
 struct Heading {
     level: usize,
     text: String,
@@ -20,12 +26,13 @@ struct Heading {
 
 struct Outline<'a> {
     text: &'a str,
+    pins: &'a [Pin],
     /// Where each block of the top level starts, and each item of a list there.
     breaks: Vec<usize>,
     pieces: Vec<Piece>,
 }
 
-pub fn split(text: &str) -> Vec<Piece> {
+pub fn split(text: &str, pins: &[Pin]) -> Vec<Piece> {
     let (mut headings, mut breaks, mut depth) = (Vec::<Heading>::new(), Vec::new(), 0);
     for (event, place) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
         match event {
@@ -53,7 +60,7 @@ pub fn split(text: &str) -> Vec<Piece> {
             && heading.text.len() <= 200
             && text[heading.place.clone()].trim_end().lines().count() <= 2
     });
-    let mut outline = Outline { text, breaks, pieces: Vec::new() };
+    let mut outline = Outline { text, pins, breaks, pieces: Vec::new() };
     match headings.split_first() {
         Some((top, rest))
             if !has_substance(&text[..top.place.start])
@@ -76,7 +83,11 @@ pub fn split(text: &str) -> Vec<Piece> {
 
 impl Outline<'_> {
     fn section(&mut self, above: Vec<String>, place: Range<usize>, mut within: &[Heading]) {
-        let Some(first) = within.first().filter(|_| place.len() > SECTION_BYTES) else {
+        let is_pinned = self.pins.iter().any(|pin| pin.has_subsections && pin.headings == above);
+        let holds_pin =
+            self.pins.iter().any(|pin| pin.headings.len() > above.len() && pin.headings.starts_with(&above));
+        let Some(first) = within.first().filter(|_| holds_pin || (place.len() > SECTION_BYTES && !is_pinned))
+        else {
             return self.parts(above, place);
         };
         self.parts(above.clone(), place.start..first.place.start);

@@ -6,6 +6,13 @@
 use anyhow::{Result, bail};
 use yaml_serde::Value;
 
+/// Any other word in capitals, such as `IMPORTANT:`, starts prose. The first few decide the scope.
+const KNOWN: [&str; 9] =
+    ["globs", "paths", "applyto", "alwaysapply", "trigger", "description", "name", "title", "pathrule"];
+const SCOPE_KEYS: usize = 4;
+/// The YAML parser takes quadratic time in the depth.
+const MAX_BRACKETS: usize = 300;
+
 #[derive(Default)]
 pub struct FrontMatter<'a> {
     /// Without the `---` lines.
@@ -17,11 +24,20 @@ pub struct FrontMatter<'a> {
 /// The front matter, which may be empty, and the text after it.
 pub fn split(text: &str) -> Result<(FrontMatter<'_>, &str)> {
     let is_fence = |line: &str| line.trim().len() >= 3 && line.trim().bytes().all(|byte| byte == b'-');
-    let opened = text.trim_start().split_once('\n').filter(|(first, _)| is_fence(first));
+    // A licence may stand above it.
+    let below_comment =
+        text.trim_start().strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).map(|(_, rest)| rest);
+    let opened =
+        below_comment.unwrap_or(text).trim_start().split_once('\n').filter(|(first, _)| is_fence(first));
     let Some((_, rest)) = opened else { return Ok((FrontMatter::default(), text)) };
     let first = rest.lines().find(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
     // Otherwise the dashes are a horizontal rule.
-    if !first.is_some_and(|line| key(line).is_some() || rest.lines().next().is_some_and(is_fence)) {
+    let is_field = |line: &str| {
+        key(line).is_some_and(|(name, _)| {
+            !line.trim_start().starts_with(char::is_uppercase) || KNOWN.contains(&&*name)
+        })
+    };
+    if !first.is_some_and(|line| is_field(line) || rest.lines().next().is_some_and(is_fence)) {
         return Ok((FrontMatter::default(), text));
     }
     let indent = |line: &str| line.len() - line.trim_start().len();
@@ -32,9 +48,7 @@ pub fn split(text: &str) -> Result<(FrontMatter<'_>, &str)> {
         }
         length += line.len();
         // A slip of one space must not hide a field that decides the scope.
-        let is_slip = |name: &str| {
-            indent(line) == margin + 1 && ["globs", "paths", "applyto", "alwaysapply"].contains(&name)
-        };
+        let is_slip = |name: &str| indent(line) == margin + 1 && KNOWN[..SCOPE_KEYS].contains(&name);
         match (key(line).filter(|(name, _)| indent(line) <= margin || is_slip(name)), fields.last_mut()) {
             (Some((name, value)), _) => fields.push((name, value.to_owned())),
             (None, Some((_, value))) if !line.starts_with('#') => *value += line,
@@ -89,7 +103,15 @@ impl FrontMatter<'_> {
     }
 }
 
+/// Whether the text starts with what was meant as front matter, but is not between two lines of `---`.
+pub fn has_stray_field(text: &str) -> bool {
+    text.lines().take(8).filter_map(key).any(|(name, _)| KNOWN[..SCOPE_KEYS].contains(&&*name))
+}
+
 fn yaml(raw: &str) -> Option<Value> {
+    if raw.matches(['[', '{']).count() > MAX_BRACKETS {
+        return None;
+    }
     yaml_serde::from_str::<Value>(&format!("field: {raw}")).ok()?.get("field").cloned()
 }
 

@@ -1,7 +1,7 @@
 //! One item as one Markdown file that reads back equal. A skill is a standard `SKILL.md`, whose
 //! other fields are strings under `metadata`.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
 use super::record::{self, Record};
@@ -39,8 +39,8 @@ pub fn write(record: &Record, name: &str) -> Result<String> {
 
 /// `None` for a file that is no exported item.
 pub fn read(text: &str) -> Result<Option<Record>> {
-    let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    let text = if has_crlf { &text.replace("\r\n", "\n") } else { text };
+    let has_other_endings = text.find(['\r', '\n']).is_some_and(|at| text[at..].starts_with('\r'));
+    let text = if has_other_endings { &text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
     let (front, body) = front_matter::split(text)?;
     if !front.source.lines().any(|line| line.trim_start().to_lowercase().starts_with(&format!("{MARK}:"))) {
         return Ok(None);
@@ -68,7 +68,10 @@ pub fn read(text: &str) -> Result<Option<Record>> {
     }
     let body = body.strip_prefix('\n').unwrap_or(body);
     item.insert("body".to_owned(), body.strip_suffix('\n').unwrap_or(body).into());
-    record::from_object(item).map(|(record, _)| Some(record))
+    // A slip in a key would silently give that field its default.
+    let (record, unknown) = record::from_object(item)?;
+    ensure!(unknown.is_empty(), "its front matter has a key that is not known: {}", unknown.join(", "));
+    Ok(Some(record))
 }
 
 /// A name for the item's file or folder, in the letters that the skill standard allows.

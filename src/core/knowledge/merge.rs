@@ -2,10 +2,14 @@
 
 use super::Content;
 
+/// Longer than any run of one sign that a text starts a line with.
+const MARKER_BYTES: usize = 503;
+
 /// `ours` with the changes from `base` to `theirs`, and the fields that both changed in ways that
-/// do not fit together. Those have `theirs`.
+/// do not fit together. Those have `theirs`: in the body, only on the lines that clash.
 pub fn merge(base: &Content, ours: &Content, theirs: &Content) -> (Content, Vec<&'static str>) {
-    let mut conflicts = Vec::new();
+    let (body, is_clean) = lines(&base.body, &ours.body, &theirs.body);
+    let mut conflicts = Vec::from_iter((!is_clean).then_some("body"));
     macro_rules! field {
         ($name:ident) => {
             field!($name, |_, _, _| None)
@@ -20,7 +24,7 @@ pub fn merge(base: &Content, ours: &Content, theirs: &Content) -> (Content, Vec<
     let merged = Content {
         kind: field!(kind),
         title: field!(title),
-        body: field!(body, |base, ours, theirs| lines(base, ours, theirs)),
+        body,
         scopes: field!(scopes, |base, ours, theirs| Some(set(base, ours, theirs))),
         priority: field!(priority),
         enforcement: field!(enforcement),
@@ -46,12 +50,34 @@ fn choose<T: Clone + PartialEq>(
     }
 }
 
-/// Without a line break at the end, adding a line would also change the last one.
-fn lines(base: &str, ours: &str, theirs: &str) -> Option<String> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| format!("{text}\n"));
-    let mut merged = diffy::merge(&base, &ours, &theirs).ok()?;
-    merged.pop();
-    (!merged.trim().is_empty()).then_some(merged)
+/// Also says whether nothing clashed.
+fn lines(base: &str, ours: &str, theirs: &str) -> (String, bool) {
+    // Without a line break at the end, adding a line would also change the last one.
+    let texts = [base, ours, theirs].map(|text| format!("{text}\n"));
+    let merged = diffy::MergeOptions::new()
+        .set_conflict_marker_length(MARKER_BYTES)
+        .merge(&texts[0], &texts[1], &texts[2]);
+    let (merged, mut text, mut is_clean) = (merged.unwrap_or_else(|marked| marked), String::new(), true);
+    let mut lines = merged.split_inclusive('\n');
+    let is_marker = |line: &str, mark| line.bytes().take_while(|byte| *byte == mark).count() == MARKER_BYTES;
+    while let Some(line) = lines.next() {
+        if !is_marker(line, b'<') {
+            text += line;
+            continue;
+        }
+        let [ours, base, theirs] = [b'|', b'=', b'>']
+            .map(|mark| lines.by_ref().take_while(|line| !is_marker(line, mark)).collect::<Vec<_>>());
+        // Changes to neighbouring lines, as to two bullets, come as one clash.
+        let is_aligned = ours.len() == base.len() && theirs.len() == base.len();
+        is_clean &= is_aligned;
+        for (at, line) in theirs.iter().enumerate() {
+            let chosen = is_aligned.then(|| choose(&base[at], &ours[at], line, |_, _, _| None)).flatten();
+            is_clean &= chosen.is_some();
+            text += chosen.unwrap_or(line);
+        }
+    }
+    text.pop();
+    if text.trim().is_empty() { (theirs.to_owned(), false) } else { (text, is_clean) }
 }
 
 fn set<T: Clone + PartialEq>(base: &[T], ours: &[T], theirs: &[T]) -> Vec<T> {

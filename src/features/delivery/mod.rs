@@ -120,7 +120,7 @@ fn record_sent(store: &Store, agent: (&str, &str, Option<&str>), sent: Sent, now
     Ok(())
 }
 
-/// For an agent that asks: what a hook would send for this intent and then for this path. Its
+/// For an agent that asks: what a hook would send for this path and then for this intent. Its
 /// conversation is not known, so nothing is left out as seen.
 pub fn on_request(
     project: &Project,
@@ -133,10 +133,10 @@ pub fn on_request(
     let text = store.reading(|| {
         ledger.preloaded = preloaded::versions(store, place, client)?;
         ledger.recent = vec![path.clone()];
-        let for_intent = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
-            .prompt(place, intent, &project.seeker())?;
         let for_path = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
             .path(place.workspace.num, path)?;
+        let for_intent = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
+            .prompt(place, intent, &project.seeker())?;
         Ok(for_path.into_iter().chain(for_intent).collect::<Vec<_>>().join("\n"))
     })?;
     // The answer stands even if the store is locked or read-only.

@@ -119,7 +119,7 @@ fn weakened_rule(
             },
         )
     };
-    let is_binding = |item: &Item| item.content().is_strict() && item.status() == Status::Active;
+    let is_binding = |item: &Item| item.content().is_strict() && item.status() != Status::Deleted;
 
     // The ids that the command changes, and those that it supersedes.
     let (mut changed, mut superseded, mut words) = (Vec::new(), Vec::new(), arguments.iter().copied());

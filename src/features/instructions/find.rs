@@ -2,26 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use crate::core::instructions::{Format, Role};
 use crate::core::knowledge::record::Record;
-use crate::core::knowledge::{WorkspacePath, markdown};
+use crate::core::knowledge::{Content, Kind, WorkspacePath, markdown};
 use crate::features::disk::{DERIVED_FOLDERS, read_text, resolve};
 use crate::features::git;
-use crate::features::project::Place;
+use crate::features::project::{Place, Project};
 
 #[derive(Default)]
 pub struct Found {
     pub instructions: Vec<WorkspacePath>,
     /// Files of a Markdown export, each with its name.
     pub exported: Vec<(Record, String)>,
+    /// Markdown files in a named folder that are neither.
+    pub skipped: Vec<String>,
     pub errors: Vec<String>,
 }
 
 /// In a folder that is no repository, every instruction file counts as tracked.
-pub fn tracked(place: &Place) -> Result<Found> {
+pub fn tracked(project: &Project) -> Result<Found> {
+    let place = &project.place;
     let (top, root, mut found) =
         (place.on_disk(&WorkspacePath::root()), WorkspacePath::root(), Found::default());
     let mut paths: Vec<WorkspacePath> = Vec::new();
@@ -48,12 +51,21 @@ pub fn tracked(place: &Place) -> Result<Found> {
     for path in paths.into_iter().filter(|path| !path.names().any(|name| name == "node_modules")) {
         let Some(role) = Role::of(&path).filter(|_| place.exists(&path)) else { continue };
         let on_disk = place.on_disk(&path);
-        let may_be_exported = role.format == Format::Skill && place.within(&on_disk).is_some();
-        match may_be_exported.then(|| exported(&on_disk).ok()).flatten().flatten() {
-            Some(record) if record.content.checks.is_empty() && !record.content.is_strict() => {
-                found.exported.push((record, path.to_string()))
+        let record = place.within(&on_disk).and_then(|_| exported(&on_disk).ok()?);
+        let mut add = || match record.clone() {
+            // The store has the same or a newer version of what it exported.
+            Some(record) if is_stored(project, &record)? => Ok(()),
+            Some(record) if role.format == Format::Skill => {
+                let record = Record { content: Content { supersedes: None, ..record.content }, ..record };
+                only_skill(project, record).map(|record| found.exported.push((record, path.to_string())))
             }
-            _ => found.instructions.push(path),
+            _ => {
+                found.instructions.push(path.clone());
+                Ok(())
+            }
+        };
+        if let Err(error) = add() {
+            found.errors.push(format!("{path}: {error:#}"));
         }
     }
     Ok(found)
@@ -75,21 +87,30 @@ pub fn is_markdown(path: &Path) -> bool {
 }
 
 /// Adds a file that the user named, or what a named folder holds.
-pub fn named(place: &Place, path: &Path, found: &mut Found) {
+pub fn named(project: &Project, path: &Path, found: &mut Found) {
+    let place = &project.place;
     let is_folder = path.is_dir();
     for file in walk(path).filter(|file| is_markdown(file)).chain((!is_folder).then(|| path.to_owned())) {
         let mut add = || {
             let own = spelled(place, &std::path::absolute(&file)?);
             let role = own.as_ref().and_then(Role::of);
-            // Whatever a client's own file claims to be, it must not make a strict rule.
-            let may_be_exported = role.as_ref().is_none_or(|role| role.format == Format::Skill);
             if own.is_some() && place.within(&std::path::absolute(&file)?).is_none() {
                 bail!("it is a link that leads out of the workspace");
             }
-            match (if may_be_exported { exported(&file)? } else { None }, own) {
-                (Some(record), _) => found.exported.push((record, file.display().to_string())),
-                (None, _) if is_folder && role.is_none() && !file.ends_with("SKILL.md") => {}
-                (None, own) => {
+            let is_skill =
+                file.ends_with("SKILL.md") || role.as_ref().is_some_and(|role| role.format == Format::Skill);
+            // Whatever a client's own file claims to be, it must not make or change a strict rule.
+            let is_clients = role.is_some() && !is_skill;
+            match (exported(&file).or_else(|error| if is_clients { Ok(None) } else { Err(error) })?, own) {
+                (Some(record), _) if is_clients && is_stored(project, &record)? => {}
+                (Some(record), _) if !is_clients => {
+                    let record = if is_skill { only_skill(project, record)? } else { record };
+                    found.exported.push((record, file.display().to_string()));
+                }
+                (None, _) if is_folder && role.is_none() && !is_skill => {
+                    found.skipped.push(file.display().to_string())
+                }
+                (_, own) => {
                     found.instructions.push(own.context("it is outside the workspace; copy it in first")?)
                 }
             }
@@ -99,6 +120,24 @@ pub fn named(place: &Place, path: &Path, found: &mut Found) {
             found.errors.push(format!("{}: {error:#}", file.display()));
         }
     }
+}
+
+fn is_stored(project: &Project, record: &Record) -> Result<bool> {
+    let known = project.store.item_with_content(project.workspace().num, &record.content)?;
+    Ok(known.is_some_and(|item| Some(item.id) == record.id))
+}
+
+/// Agents write `SKILL.md` files, so one has no say over anything but skills.
+fn only_skill(project: &Project, record: Record) -> Result<Record> {
+    ensure!(record.content.kind == Kind::Skill, "a SKILL.md cannot be a {}", record.content.kind);
+    for id in record.id.iter().chain(&record.content.supersedes) {
+        let known = project.store.item_by_id(project.workspace().num, id)?;
+        ensure!(
+            known.is_none_or(|item| item.content().kind != Kind::Rule),
+            "a SKILL.md cannot replace the rule {id}"
+        );
+    }
+    Ok(record)
 }
 
 fn exported(path: &Path) -> Result<Option<Record>> {

@@ -10,8 +10,12 @@ use crate::core::instructions::Entry;
 use crate::core::knowledge::merge::merge;
 use crate::core::knowledge::suggestion::Proposal;
 use crate::core::knowledge::{Change, Content, Id, Item, Kind, Scope, Status, WorkspacePath};
+use crate::core::routing::likeness::Vocabulary;
 use crate::features::project::Project;
 use crate::store::{Author, Imported, Writer};
+
+/// Each is compared with every new entry.
+const MAX_ORPHANS: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,7 +27,7 @@ pub enum Action {
     Deleted,
     /// It was edited or deleted in Pathrule, and stays so.
     Kept,
-    /// Both were edited. The item keeps its text, and the file's is a suggestion.
+    /// Both were edited, or it is strict. The item keeps its text, and the file's is a suggestion.
     Conflict,
 }
 
@@ -61,7 +65,12 @@ impl Update<'_, '_> {
         whole: &HashSet<WorkspacePath>,
     ) -> Result<Vec<Outcome>> {
         let (store, workspace) = (&self.project.store, self.project.workspace().num);
-        let (partners, mut outcomes) = (pair(&entries, &known), Vec::new());
+        let (partners, mut outcomes) = (
+            pair(&entries, &known, |imported| {
+                sources(&imported.content).all(|file| !self.project.place.exists(&file))
+            }),
+            Vec::new(),
+        );
         let mut taken: HashSet<Id> = known.iter().map(|(id, _)| id.clone()).collect();
         for (Entry { content, keys }, partner) in entries.into_iter().zip(&partners) {
             let before = partner.map(|index| &known[index]);
@@ -91,6 +100,7 @@ impl Update<'_, '_> {
                     Action::Deleted,
                     self.writer.revise(&item, Change::Deleted, imported.content.clone())?.head.id,
                 ),
+                false if item.content().is_strict() => (Action::Kept, item.head.id.clone()),
                 false => (Action::Kept, self.disown(&item)?.head.id),
             };
             store.save_import(workspace, &id, &Imported { removed_as: Some(version), ..imported })?;
@@ -123,21 +133,28 @@ impl Update<'_, '_> {
         };
         let (ours, conflicts) = merge(&base, new, item.content());
         let ours = Content { origin: new.origin.clone(), ..ours }.validated()?;
-        let is_changed = ours != *item.content();
+        // An agent can edit the file, so it has no say over a rule that a person has made strict.
+        let (is_strict, mut is_changed) = (item.content().is_strict(), ours != *item.content());
+        let is_held =
+            is_strict && Content { origin: item.content().origin.clone(), ..ours.clone() } != *item.content();
+        is_changed &= !is_strict;
+        let proposed = merge(&base, item.content(), new).0;
         let item = if is_changed { self.writer.revise(&item, Change::Edited, ours)? } else { item };
-        if conflicts.is_empty() {
+        if conflicts.is_empty() && !is_held {
             let unchanged = if item.content() == new { Action::Unchanged } else { Action::Kept };
             return Ok(if is_changed { Action::Updated } else { unchanged });
         }
+        let why = if is_held {
+            "it is strict".to_owned()
+        } else {
+            format!("its {} was edited here too", conflicts.join(" and "))
+        };
         let file = new.origin.iter().flat_map(|origin| &origin.files).next().map_or("", |file| &file.path);
         let proposal = Proposal {
             change: Change::Edited,
             target: Some((item.id.clone(), item.head.id.clone())),
-            content: merge(&base, item.content(), new).0,
-            reason: format!(
-                "Its {} changed both in {file} and in Pathrule. This is the file's.",
-                conflicts.join(" and ")
-            ),
+            content: proposed,
+            reason: format!("It changed in {file}, but {why}."),
             author: self.author.name.clone(),
             by_agent: false,
         };
@@ -151,8 +168,12 @@ impl Update<'_, '_> {
 }
 
 /// For each entry, the earlier import that it continues: one that has its place and its text, else
-/// its text, since headings and files get renamed, else its place.
-fn pair(entries: &[Entry], known: &[(Id, Imported)]) -> Vec<Option<usize>> {
+/// its text, since headings and files get renamed, else its place, else one like it whose file is gone.
+fn pair(
+    entries: &[Entry],
+    known: &[(Id, Imported)],
+    is_orphan: impl Fn(&Imported) -> bool,
+) -> Vec<Option<usize>> {
     let (mut partners, mut is_taken) = (vec![None; entries.len()], vec![false; known.len()]);
     for (by_place, by_text) in [(true, true), (false, true), (true, false)] {
         let marks = |keys: &[String], content: &Content| -> Vec<Id> {
@@ -174,6 +195,17 @@ fn pair(entries: &[Entry], known: &[(Id, Imported)]) -> Vec<Option<usize>> {
                 }
             }
         }
+    }
+    let orphans =
+        known.iter().enumerate().filter(|(number, (_, imported))| !is_taken[*number] && is_orphan(imported));
+    let mut orphans: Vec<_> = orphans
+        .take(MAX_ORPHANS)
+        .map(|(number, (_, imported))| (number, Vocabulary::of(&imported.content)))
+        .collect();
+    for (entry, partner) in entries.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+        let own = (!orphans.is_empty()).then(|| Vocabulary::of(&entry.content));
+        let like = own.and_then(|own| orphans.iter().position(|(_, other)| own.is_like(other)));
+        *partner = like.map(|at| orphans.remove(at).0);
     }
     partners
 }

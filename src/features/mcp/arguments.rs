@@ -10,7 +10,6 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::core::knowledge::secrets;
 use crate::core::text::summary;
 
 /// Arguments whose values are words of ours, which models also write in capitals.
@@ -59,11 +58,9 @@ pub fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<(Option<P
             *word = word.trim().to_lowercase();
         }
     }
-    let parsed = serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
-        // The parser quotes the value that it could not take.
-        let mut cause = error.to_string();
-        secrets::redact(&mut cause);
-        anyhow!("the arguments do not fit the tool's schema: {}", summary(&cause, 500))
+    let parsed = serde_path_to_error::deserialize(Value::Object(arguments));
+    let parsed = parsed.map_err(|error| {
+        anyhow!("the arguments do not fit the tool's schema: {}", summary(&error.to_string(), 500))
     });
     Ok((cwd, parsed?))
 }

@@ -20,6 +20,9 @@ pub fn fields(content: &Content) -> Value {
             fields[key] = value.take();
         }
     }
+    if let Some(file) = content.origin.iter().flat_map(|origin| &origin.files).next() {
+        fields["from"] = json!(file.path);
+    }
     fields
 }
 

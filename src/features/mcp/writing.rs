@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, Caller, Effect, view};
-use crate::core::knowledge::{Content, Enforcement, Item, Kind, Priority, Version, record, secrets};
+use crate::core::knowledge::{Content, Enforcement, Item, Kind, Priority, Scope, Version, record, secrets};
 use crate::core::text::summary;
 use crate::features::authoring::{Editor, Saved, Suggested};
 use crate::features::project::Project;
@@ -292,6 +292,13 @@ fn outcome(project: &Project, saved: Result<Saved>, done: &str) -> Result<String
     };
     let mut result =
         view::joined(json!({ "result": if changed { done } else { "unchanged" } }), view::heading(&item));
+    let is_missing = |scope: &&Scope| {
+        !scope.as_str().contains(['*', '?', '{'])
+            && project.place.path(scope.as_str()).is_ok_and(|path| !project.place.exists(&path))
+    };
+    if let Some(scope) = item.content().scopes.iter().find(is_missing).filter(|_| done != "deleted") {
+        result["warning"] = format!("{scope} does not exist yet; if that is a slip, update the item").into();
+    }
     let similar =
         project.store.reading(|| relevance::near_duplicates(&project.store, &project.place, &item))?;
     if !similar.is_empty() && done != "deleted" {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::export::exported;
 use crate::core::knowledge::record::{self, MAX_LINE_BYTES, Record};
-use crate::core::knowledge::{Change, Content, Id, Scope, Status, secrets};
+use crate::core::knowledge::{Change, Check, Content, Id, Scope, Status, secrets};
 use crate::features::disk::text_reader;
 use crate::features::project::Project;
 use crate::store::{Author, Writer};
@@ -33,6 +33,8 @@ pub struct Report {
     pub updated: usize,
     /// The first few of those that were updated, since an old file can undo newer edits.
     pub updated_ids: Vec<Id>,
+    /// The titles of the strict rules among them.
+    pub changed_strict: Vec<String>,
     pub restored: usize,
     pub unchanged: usize,
     pub ignored_keys: BTreeSet<String>,
@@ -146,6 +148,14 @@ fn redacted(project: &Project, record: Record, place: &str, report: &mut Report)
                 .map(|(line, name)| format!("{place}: {name} on line {line} of the {field}")),
         );
     }
+    for check in &mut clean.checks {
+        // In a pattern the mark would be a class of letters, so there the writer refuses.
+        if let Check::RequireRun(command) = check {
+            found.extend(
+                secrets::redact(command).into_iter().map(|(_, name)| format!("{place}: {name} in a check")),
+            );
+        }
+    }
     if found.is_empty()
         || project.store.item_with_content(project.workspace().num, &record.content)?.is_some()
     {
@@ -182,6 +192,9 @@ fn import_one(
     if content != *item.content() && report.updated_ids.len() < MAX_REPORTED_IDS {
         report.updated_ids.push(item.id.clone());
     }
+    report.changed_strict.extend(
+        (item.content().is_strict() && content != *item.content()).then(|| item.content().title.clone()),
+    );
     let (tally, change) = match item.status() {
         Status::Deleted => (&mut report.restored, Some(Change::Restored)),
         _ if content != *item.content() => (&mut report.updated, Some(Change::Edited)),

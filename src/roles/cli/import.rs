@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::output::{self, DIM, ERROR, ID, Output, PATH, PLAIN};
 use super::table::Table;
 use super::{AllowSecret, Context, Reported, view};
-use crate::core::knowledge::Id;
 use crate::core::text::{count, printable};
 use crate::features::instructions::{self, Action, Found};
 use crate::features::project::Project;
@@ -81,6 +80,12 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
         out.line(format!("Read {read}{from}: {}.{ending}", totals.join(", ")))?;
         print_notes(out, &records, &files);
     }
+    if !found.skipped.is_empty() {
+        out.note(&format!(
+            "these are no instruction files or exported items, so name them to import them: {}",
+            some_of(&found.skipped)
+        ));
+    }
     if args.paths.is_empty() {
         note_others(out, &project, items + files.files.len() + files.errors.len());
     }
@@ -92,17 +97,13 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
 fn gather(project: &Project, paths: &[PathBuf]) -> Result<(Batch, Found)> {
     let (mut batch, mut found) = (Batch::default(), Found::default());
     if paths.is_empty() {
-        found = instructions::tracked(&project.place)?;
-        // The store has the newer version of a skill that it exported.
-        let is_known =
-            |id: &Id| project.store.item_by_id(project.workspace().num, id).is_ok_and(|item| item.is_some());
-        found.exported.retain(|(record, _)| !record.id.as_ref().is_some_and(is_known));
+        found = instructions::tracked(project)?;
     }
     for path in paths {
         if path == Path::new("-") {
             batch.read("stdin", io::stdin())?;
         } else if path.is_dir() || instructions::is_markdown(path) {
-            instructions::named(&project.place, path, &mut found);
+            instructions::named(project, path, &mut found);
         } else {
             let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
             batch.read(&path.to_string_lossy(), file)?;
@@ -151,7 +152,7 @@ fn print_notes(out: &mut Output, records: &transfer::Report, files: &instruction
     if !records.updated_ids.is_empty() {
         let ids: Vec<&str> = records.updated_ids.iter().map(|id| id.short()).collect();
         out.note(&format!(
-            "replaced by the file's version, with the earlier one in `history`: {}",
+            "the file's version replaces these, and `history` keeps the earlier one: {}",
             ids.join(", ")
         ));
     }
@@ -162,8 +163,18 @@ fn print_notes(out: &mut Output, records: &transfer::Report, files: &instruction
         ));
     }
     if files.items.iter().any(|item| item.action == Action::Conflict) {
-        out.note("where both changed, your edit stays, and the file's text is in `pathrule suggestions`");
+        out.note("in a conflict the item stays as it is, and the file's change becomes one of `pathrule suggestions`");
     }
+    if !files.gone.is_empty() {
+        out.note(&format!(
+            "these files are gone, and their items stay until you delete them: {}",
+            some_of(&Vec::from_iter(files.gone.clone()))
+        ));
+    }
+    records
+        .changed_strict
+        .iter()
+        .for_each(|title| out.warn(&format!("this changes the strict rule {title:?}")));
     files.warnings.iter().for_each(|warning| out.warn(warning));
     for place in &files.redacted {
         out.warn(&format!("redacted: {place}; --allow-secret keeps a known dummy"));
@@ -171,15 +182,14 @@ fn print_notes(out: &mut Output, records: &transfer::Report, files: &instruction
 }
 
 fn note_others(out: &mut Output, project: &Project, found: usize) {
-    let mut untracked = instructions::untracked(&project.place);
-    let more = if untracked.len() > SHOWN_NAMES { ", …" } else { "" };
-    untracked.truncate(SHOWN_NAMES);
+    let untracked = instructions::untracked(&project.place);
     if !untracked.is_empty() {
-        out.note(&format!(
-            "git does not track these, so name them to import them: {}{more}",
-            untracked.join(", ")
-        ));
+        out.note(&format!("git does not track these, so name them to import them: {}", some_of(&untracked)));
     } else if found == 0 {
-        out.note("git tracks no instruction file here. Name a file, or give `-` for JSON Lines on stdin");
+        out.note("git tracks no instruction file here that is new. Name a file, or give `-` for JSON Lines on stdin");
     }
+}
+
+fn some_of(names: &[String]) -> String {
+    names[..names.len().min(SHOWN_NAMES)].join(", ") + if names.len() > SHOWN_NAMES { ", …" } else { "" }
 }

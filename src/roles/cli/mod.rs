@@ -99,7 +99,7 @@ enum Command {
     /// Bring in AGENTS.md and other instruction files, or an export
     ///
     /// With no PATH it finds the instruction files that git tracks. It never changes them. Running it
-    /// again updates what changed in them, and keeps your edits.
+    /// again updates what changed in them, and keeps your edits. An export replaces the items that it has.
     Import(import::Args),
     /// Write this workspace's items as JSON Lines, or as Markdown files
     Export(export::Args),

@@ -97,7 +97,7 @@ fn offer_meaning(context: &mut Context, args: &SetupArgs) -> Result<()> {
 
 fn offer_import(context: &mut Context, project: &Project, args: &SetupArgs) -> Result<()> {
     if !args.import {
-        let files = instructions::tracked(&project.place).map_or(0, |found| found.instructions.len());
+        let files = instructions::tracked(project).map_or(0, |found| found.instructions.len());
         if files == 0 || !project.store.imports(project.workspace().num)?.is_empty() {
             return Ok(());
         }

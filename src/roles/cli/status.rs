@@ -17,9 +17,10 @@ pub fn run(context: &mut Context) -> Result<()> {
     let store = home.existing_store()?;
     let workspaces = store.as_ref().map(|store| store.workspaces()).transpose()?.unwrap_or_default();
     let workspace = Place::of(&workspaces, &folder).map(|place| place.workspace);
-    let (mut counts, mut last_delivery) = (Counts::default(), None);
+    let (mut counts, mut last_delivery, mut suggestions) = (Counts::default(), None, 0);
     if let Some((store, workspace)) = store.as_ref().zip(workspace.as_ref()) {
         counts = store.count_items(workspace.num)?;
+        suggestions = store.suggestions(workspace.num, false, 0, u32::MAX)?.len();
         store.each_event(workspace.num, |at, _| {
             last_delivery = Some(at);
             Ok(ControlFlow::Break(()))
@@ -34,6 +35,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             "home": home.path().to_string_lossy(),
             "workspace": workspace.map(|workspace| json!({ "id": workspace.id, "root": workspace.root })),
             "counts": counts,
+            "open_suggestions": suggestions,
             "last_delivery": last_delivery,
             "clients": clients,
         }));
@@ -50,6 +52,12 @@ pub fn run(context: &mut Context) -> Result<()> {
             out.line(view::field("items", &format!("{active}; {superseded} superseded, {deleted} deleted")))?;
             out.line(view::field("last sent", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;
         }
+    }
+    if suggestions > 0 {
+        out.line(view::field(
+            "waiting",
+            &format!("{}; see `pathrule suggestions`", count(suggestions, "suggestion")),
+        ))?;
     }
     out.line(view::field("home", &home.path().to_string_lossy()))?;
     for (client, state) in clients.into_iter().filter(|(client, _)| setup::is_installed(*client)) {

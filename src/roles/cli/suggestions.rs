@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::output::{BOLD, DIM, ID, PLAIN};
+use super::output::{BOLD, DIM, ID, PLAIN, WARNING};
 use super::{Context, view, write};
 use crate::core::knowledge::suggestion::{State, Suggestion};
 use crate::core::knowledge::{Change, Content};
@@ -49,6 +49,18 @@ pub fn list(context: &mut Context, args: ListArgs) -> Result<()> {
         let item = proposal.target.as_ref().map_or(String::new(), |(item, _)| format!(" {}", item.short()));
         out.styled(&[(ID, id.short()), (BOLD, &format!("  {} {kind}{item}: {title}", proposal.verb()))])?;
         out.styled(&[(DIM, &format!("{state} since {}; from {}", view::time(*at), proposal.author))])?;
+        if let Some(id) = proposal
+            .content
+            .supersedes
+            .as_ref()
+            .filter(|id| before.is_none_or(|base| base.supersedes.as_ref() != Some(id)))
+            && let Some(old) = project.store.item_by_id(project.workspace().num, id)?
+        {
+            out.styled(&[(
+                WARNING,
+                &format!("This takes away the {} {:?}.", view::kind(old.content()), old.content().title),
+            )])?;
+        }
         if !proposal.reason.is_empty() {
             out.styled(&[(DIM, "reason: "), (PLAIN, &proposal.reason)])?;
         }

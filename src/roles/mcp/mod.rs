@@ -12,7 +12,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use crate::core::knowledge::Id;
+use crate::core::knowledge::{Id, secrets};
 use crate::core::text::summary;
 use crate::features::home::{Home, PROGRAM};
 use crate::features::mcp::{self, Caller, Host};
@@ -80,7 +80,12 @@ impl ServerHandler for Server {
                 ));
             }
             Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Some(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+            Some(Err(error)) => {
+                // An error may quote an argument.
+                let mut text = format!("{error:#}");
+                secrets::redact(&mut text);
+                CallToolResult::error(vec![ContentBlock::text(text)])
+            }
         };
         Ok(result.into())
     }
@@ -123,6 +128,8 @@ impl Host for Server {
 }
 
 fn folder(cwd: Option<&Path>) -> Result<PathBuf> {
+    let cwd =
+        cwd.map(|cwd| cwd.to_str().and_then(|text| text.strip_prefix("file://")).map_or(cwd, Path::new));
     std::path::absolute(cwd.unwrap_or(Path::new(".")))
         .context("cannot tell which folder is meant; give a full path as `cwd`")
 }

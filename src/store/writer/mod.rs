@@ -120,6 +120,7 @@ impl Writer<'_> {
     /// Adds an item. `id` must be unused, or that of a purged item, whose place it takes.
     pub fn create(&mut self, id: Option<Id>, content: Content) -> Result<Item> {
         self.ensure_no_new_secret(&content, None)?;
+        id.iter().try_for_each(|id| secrets::ensure_none("the id", id.as_str()))?;
         let id = id.map_or_else(new_id, Ok)?;
         let connection = &self.store.connection;
         let sql = "SELECT i.num, v.id FROM items i JOIN versions v ON v.num = i.head WHERE workspace = ? AND i.id = ? AND purged";
@@ -189,10 +190,12 @@ impl Writer<'_> {
     /// Moves the item's routes and postings from its old state to its new one.
     fn refile(&mut self, old: Option<&Item>, new: &Item) -> Result<()> {
         let active = |item: &&Item| item.status() == Status::Active;
-        if let Some(rule) =
-            old.filter(active).map(Item::content).filter(|old| self.author.is_agent && old.is_strict())
-        {
-            ensure!(active(&new) && new.content() == rule, StrictRule(rule.title.clone()));
+        // A superseded rule applies again once its successor goes, so it is guarded too.
+        if let Some(old) = old.filter(|old| {
+            self.author.is_agent && old.content().is_strict() && old.status() != Status::Deleted
+        }) {
+            let stands = active(&new) || new.status() == old.status();
+            ensure!(stands && new.content() == old.content(), StrictRule(old.content().title.clone()));
         }
         self.store.replace_routes(self.workspace, old, new)?;
         self.store.replace_checks(self.workspace, old, new)?;

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod mcp;
 pub mod model;
 pub mod real_client;
+pub mod tiny_model;
 
 use std::fs;
 use std::io::Write;
@@ -138,6 +139,19 @@ impl Machine {
     pub fn import(&self, items: &[Value]) -> Value {
         self.run(&["import", "-", "--json"], lines(items)).json()
     }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if self.state().join("run/daemon.lock").exists() {
+            self.run(&["daemon", "stop"], "");
+        }
+    }
+}
+
+#[track_caller]
+pub fn eventually(mut is_so: impl FnMut() -> bool) {
+    assert!(pathrule::features::daemon::wait_until(std::time::Duration::from_secs(60), &mut is_so));
 }
 
 pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {

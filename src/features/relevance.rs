@@ -10,6 +10,7 @@ use super::semantic::Seeker;
 use crate::core::knowledge::{Item, ItemNum, Kind, Status, WorkspacePath};
 use crate::core::routing::likeness::Vocabulary;
 use crate::core::routing::rank::{self, Hit, NEARBY_ITEMS, Ranking, Term};
+use crate::core::routing::reply::Bodies;
 use crate::core::routing::route::Tier;
 use crate::core::routing::{prompt, recent};
 use crate::store::{Store, Take, Workspace};
@@ -27,11 +28,12 @@ const LEAST_CLOSENESS: f32 = 0.2;
 struct Allowance {
     bodies: (usize, f32),
     names: (usize, f32),
+    body_bytes: usize,
 }
 
-const BY_WORDS: Allowance = Allowance { bodies: (5, 0.35), names: (10, 0.35) };
+const BY_WORDS: Allowance = Allowance { bodies: (5, 0.35), names: (10, 0.35), body_bytes: 3_800 };
 /// Unrelated items score above zero by meaning, so the shares are higher.
-const WITH_MEANING: Allowance = Allowance { bodies: (8, 0.65), names: (12, 0.45) };
+const WITH_MEANING: Allowance = Allowance { bodies: (8, 0.7), names: (12, 0.45), body_bytes: 4_400 };
 const ITEMS_PER_SCOPE: usize = 200;
 const MIN_PREFIX_BYTES: usize = 3;
 /// A duplicate shares the rare words too, so a few of those find it in a store of any size.
@@ -52,7 +54,7 @@ pub struct Matches {
     /// Best first.
     pub items: Vec<Match>,
     /// How many of those that fit are worth their whole body.
-    pub bodies: usize,
+    pub bodies: Bodies,
     pub paths: Vec<WorkspacePath>,
     pub terms: Vec<String>,
     pub evidence: f32,
@@ -98,7 +100,7 @@ pub fn for_prompt(store: &Store, place: &Place, Prompt { text, seeker, recent }:
     let terms = query.terms.into_iter().map(|term| term.text).collect();
     Ok(Matches {
         items,
-        bodies: bodies.min(allowance.bodies.0),
+        bodies: Bodies { count: bodies.min(allowance.bodies.0), bytes: allowance.body_bytes },
         paths: query.paths,
         terms,
         evidence,

@@ -1,8 +1,8 @@
 //! `pathrule-hook CLIENT [EVENT]`: one event on stdin, at most one reply on stdout.
 //!
 //! Invariants: it exits with 0 whatever happens, unless a client takes a denial only as an exit
-//! code; it ends within `DEADLINE`; it starts no process and opens no socket; when it could not do
-//! its job, it tells the user.
+//! code; it ends within `DEADLINE`; it starts no process, and opens no socket but the daemon's;
+//! when it could not do its job, it tells the user.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

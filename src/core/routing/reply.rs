@@ -20,8 +20,6 @@ pub const CONVERSATION_BYTES: usize = 80_000;
 pub const MAX_CANDIDATES: usize = 200;
 /// The most of a reply that is kept free for the titles of what does not fit.
 const NAMES_BYTES: usize = 6_000;
-/// A match by words is a guess, so it gets less room than a match by path.
-const PROMPT_BYTES: usize = 3_800;
 const VERDICT_BYTES: usize = 7_000;
 const EXCERPT_BYTES: usize = 5_000;
 /// Each try reads a body from the store.
@@ -30,10 +28,17 @@ const TRIES_AFTER_A_MISFIT: usize = 3;
 #[derive(Clone, Copy)]
 pub enum Occasion<'a> {
     Start,
-    /// This many of the candidates are worth their whole body.
-    Prompt(usize),
+    Prompt(Bodies),
     Touch(&'a [&'a str]),
     HeldWrite(&'a [&'a str]),
+}
+
+/// How many candidates are worth their whole body, and the room that they share. A match for a
+/// prompt is a guess, so it gets less room than a match by path.
+#[derive(Clone, Copy)]
+pub struct Bodies {
+    pub count: usize,
+    pub bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,9 +108,9 @@ impl Composer<'_> {
             let own_name = cost(&names[index]);
             let other_names = if urgent { urgent_names } else { all_names } - own_name;
             let room = match self.occasion {
-                Occasion::Prompt(bodies) if index >= bodies => break,
+                Occasion::Prompt(bodies) if index >= bodies.count => break,
                 _ if blocks.is_empty() => whole_room,
-                Occasion::Prompt(_) => PROMPT_BYTES,
+                Occasion::Prompt(bodies) => bodies.bytes,
                 _ => whole_room.saturating_sub(other_names.min(NAMES_BYTES)),
             };
             let (form, block) = self.block(heading, &load(heading.version)?, whole_room);

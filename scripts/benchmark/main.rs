@@ -54,12 +54,13 @@ fn main() -> Result<()> {
         Ok(timing) => timing.print("`node -e 0`", "", None),
         Err(error) => println!("\n`node -e 0` was not timed: {error}"),
     }
-    if "meaning".contains(&filter) {
-        meaning::run(&binary, &mut workspaces)?;
-    }
     if "check".contains(&filter) {
         println!("\n| `check`, lines added | Median ms | Microseconds a line | Peak MB |\n|---|---|---|---|");
         DIFF_LINES.into_iter().try_for_each(|lines| workspaces[0].time_check(&binary, lines))?;
+    }
+    // Last, since a child's peak memory counts this process's, and the comparison loads the model.
+    if "meaning".contains(&filter) {
+        meaning::run(&binary, &mut workspaces)?;
     }
     Ok(())
 }

@@ -50,7 +50,12 @@ fn query(paragraphs: &[String], words: usize) -> String {
 
 pub fn run(binary: &Path, workspaces: &mut [Workspace]) -> Result<()> {
     let (paragraphs, mut empty) = (paragraphs()?, Workspace::empty(binary, 0)?);
-    let (choice, comparison) = Running { workspace: &mut empty, binary }.compare(&paragraphs)?;
+    let empty = Running { workspace: &mut empty, binary };
+    empty.pathrule(&["semantic", "enable"])?;
+    let choice = Store::open(&empty.home().store_path())?.setting::<Choice>()?.context("no model")?;
+    println!(
+        "\n| Prompt | Items | Median ms | × `/bin/true` | Mean × | Target | Peak MB |\n|---|---|---|---|---|---|---|"
+    );
     let mut daemons = Vec::new();
     for (workspace, target) in workspaces.iter_mut().zip([35.0, 70.0]) {
         daemons.push(Running { workspace, binary }.time_prompts(&choice, &paragraphs, target)?);
@@ -59,7 +64,7 @@ pub fn run(binary: &Path, workspaces: &mut [Workspace]) -> Result<()> {
         "\n| Daemon | Ready after, seconds | Peak MB | Processor ticks in 3 idle seconds |\n|---|---|---|---|\n{}",
         daemons.concat()
     );
-    println!("{table}{comparison}");
+    println!("{table}{}", empty.compare(&choice, &paragraphs)?);
     Ok(())
 }
 
@@ -79,11 +84,9 @@ impl Running<'_> {
         Home::at(self.workspace.folder.path().join("home"))
     }
 
-    fn compare(&self, paragraphs: &[String]) -> Result<(Choice, String)> {
-        self.pathrule(&["semantic", "enable"])?;
+    fn compare(&self, choice: &Choice, paragraphs: &[String]) -> Result<String> {
         let (home, store) = (self.home(), Store::open(&self.home().store_path())?);
-        let (choice, workspace) =
-            (store.setting::<Choice>()?.context("no model")?, store.workspaces()?[0].num);
+        let workspace = store.workspaces()?[0].num;
         let queries: Vec<String> = (0..RUNS).map(|_| query(paragraphs, QUERY_WORDS)).collect();
         let mut seconds = Vec::new();
         for text in queries.iter().cloned() {
@@ -150,7 +153,7 @@ impl Running<'_> {
             row("ONNX Runtime", figure("query"), figure("indexing")),
             count(&query_tokens) / queries.len(),
         );
-        Ok((choice, table))
+        Ok(table)
     }
 
     /// Returns its row of the table of daemons.

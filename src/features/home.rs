@@ -57,6 +57,16 @@ impl Home {
             touch().or_else(|_| platform::create_private_folder(&self.0.join("run")).and_then(|()| touch()));
     }
 
+    /// Whether the marker holds something else than `text`, which it holds from now on.
+    pub fn is_news(&self, name: &str, text: &str) -> bool {
+        let is_news = !std::fs::read_to_string(self.marker(name)).is_ok_and(|told| told == text);
+        if is_news {
+            self.set_marker(name);
+            let _ = std::fs::write(self.marker(name), text);
+        }
+        is_news
+    }
+
     pub fn create_store(&self) -> Result<Store> {
         platform::create_private_folder(&self.0)
             .with_context(|| format!("cannot create {}", self.0.display()))?;

@@ -205,7 +205,7 @@ impl Query {
 
     fn load(&self, store: &Store, hit: Hit) -> Result<Option<Match>> {
         let scope = self.scopes.get(&hit.item).map(|reached| reached.route.filing.scope().to_owned());
-        // The daemon knows nothing of superseding, and may not have heard of a deletion.
+        // The daemon may name an item that has left routing.
         Ok(store.item(hit.item)?.filter(|item| item.status() == Status::Active).map(|item| Match {
             item,
             hit,

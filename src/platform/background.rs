@@ -39,10 +39,17 @@ fn with_short_address<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) 
     }
 }
 
-/// Makes the process outlive the terminal or the client that started it.
+/// Makes the process outlive the terminal or the client that started it, and hold none of their
+/// pipes or locks open.
 pub fn detached(command: &mut Command) -> &mut Command {
-    // SAFETY: `setsid` is async-signal-safe.
-    unsafe { command.pre_exec(|| if libc::setsid() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }) }
+    // SAFETY: both calls are async-signal-safe.
+    unsafe {
+        command.pre_exec(|| {
+            #[cfg(target_os = "linux")]
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            if libc::setsid() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+        })
+    }
 }
 
 pub fn kill(process: u32) {

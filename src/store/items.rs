@@ -34,6 +34,11 @@ impl Store {
         Ok(self.items_where("i.num = ?", [num])?.pop())
     }
 
+    pub fn is_active(&self, num: ItemNum) -> Result<bool> {
+        let sql = "SELECT 1 FROM items WHERE num = ? AND deleted_at IS NULL AND superseded_by IS NULL";
+        Ok(self.connection.prepare_cached(sql)?.exists([num])?)
+    }
+
     pub fn item_by_id(&self, workspace: WorkspaceNum, id: &Id) -> Result<Option<Item>> {
         Ok(self.items_where("i.workspace = ? AND i.id = ?", params![workspace, id])?.pop())
     }

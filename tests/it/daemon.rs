@@ -200,3 +200,56 @@ fn setup_downloads_nothing_and_adds_no_service_unless_asked() {
     assert!(!unit.exists());
     assert_eq!(machine.run(&["daemon", "status"], "").code, Some(1));
 }
+
+#[test]
+fn a_superseded_item_does_not_bring_others_and_a_named_path_brings_its_own() {
+    let machine = machine();
+    machine.import(&[with(memory("heir", "/billing"), json!({ "supersedes": "thumbs" }))]);
+    eventually(|| is_caught_up(&machine));
+    machine.agent().prompt("image handling").silent();
+    has(&machine.agent().prompt("currency integers in billing/invoice.py").passed(), &["<cents>", "<heir>"]);
+}
+
+#[test]
+fn a_daemon_that_is_dead_frozen_or_without_its_socket_is_replaced_by_the_next_call() {
+    let machine = machine();
+    let mut mcp = machine.mcp();
+    for harm in ["KILL", "STOP", ""] {
+        let old = process(&machine);
+        match harm {
+            "" => fs::remove_file(machine.state().join("run/daemon.sock")).unwrap(),
+            _ => signal(&machine, harm, &old),
+        }
+        assert_eq!(
+            column(&mcp.call("search", json!({ "query": "image" }))["items"], "id"),
+            ["thumbs"],
+            "{harm}"
+        );
+        eventually(|| !is_running(&old));
+    }
+}
+
+#[test]
+fn the_daemon_keeps_no_pipe_of_the_command_that_started_it() {
+    let machine = machine();
+    machine.ok(&["daemon", "stop"]);
+    run(machine.program("timeout").args(["20", "sh", "-c", "\"$0\" search cash 3>&1 | cat", BINARY]), "")
+        .ok();
+}
+
+#[test]
+fn a_model_that_changes_under_the_daemon_is_reported_and_taken_up_again_when_mended() {
+    let machine = machine();
+    let weights = std::path::Path::new(machine.json(&["semantic", "status"])["folder"].as_str().unwrap())
+        .join("model.safetensors");
+    let sound = fs::read(&weights).unwrap();
+    fs::write(&weights, &sound[..sound.len() / 2]).unwrap();
+    has(&machine.run(&["doctor"], "").stdout, &["words alone", "model"]);
+    machine.import(&[with(memory("notes", "/"), json!({ "title": "Cash" }))]);
+    fs::write(&weights, sound).unwrap();
+    eventually(|| is_caught_up(&machine));
+    assert_eq!(machine.listed(&["search", "currency"], "id").len(), 2);
+
+    machine.ok(&["semantic", "disable"]);
+    assert_eq!(machine.json(&["semantic", "enable"])["folder"], json!(weights.parent()));
+}

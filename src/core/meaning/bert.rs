@@ -18,7 +18,6 @@ pub struct Config {
     num_hidden_layers: usize,
     type_vocab_size: usize,
     layer_norm_eps: f32,
-    hidden_act: String,
     position_embedding_type: Option<String>,
 }
 
@@ -56,11 +55,6 @@ struct Norm(Vec<f32>, Vec<f32>);
 impl Encoder {
     pub fn new(config: Config, tensor: Tensors) -> Result<Self> {
         let Config { hidden_size: width, intermediate_size: wide, num_attention_heads: heads, .. } = config;
-        ensure!(
-            config.hidden_act == "gelu",
-            "its activation is {:?}, and only gelu is supported",
-            config.hidden_act
-        );
         ensure!(
             config.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute"),
             "only absolute positions are supported"

@@ -7,6 +7,8 @@ use pulp::Arch;
 use crate::core::knowledge::{ItemNum, Kind, WorkspaceNum};
 
 const SCALE_BYTES: usize = 4;
+/// In a larger workspace, only the items that are nearest as a whole have their passages compared.
+const MAX_COMPARED_BY_PASSAGE: usize = 10_000;
 
 /// Vectors as they are stored: for each, its scale and then its numbers.
 pub fn quantise(vectors: &[Vec<f32>]) -> Vec<u8> {
@@ -58,31 +60,45 @@ impl Index {
         limit: usize,
     ) -> Vec<(ItemNum, f32)> {
         let query: Vec<i16> = query.iter().map(|value| (value * f32::from(i16::MAX)) as i16).collect();
-        let mut found = Vec::with_capacity(self.entries.len());
-        Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (item, entry) in &self.entries {
-                    if entry.workspace == workspace && kind.is_none_or(|kind| kind == entry.kind) {
-                        found.push((*item, likeness(&query, &entry.vectors)));
-                    }
-                }
-            },
-        );
-        let order = |a: &(ItemNum, f32), b: &(ItemNum, f32)| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0));
-        if found.len() > limit {
-            found.select_nth_unstable_by(limit, order);
-            found.truncate(limit);
+        let wanted = |(_, entry): &&(ItemNum, Entry)| {
+            entry.workspace == workspace && kind.is_none_or(|kind| kind == entry.kind)
+        };
+        let mut found: Vec<_> = self.entries.iter().filter(wanted).map(|entry| (entry, 0.0)).collect();
+        if found.len() > MAX_COMPARED_BY_PASSAGE {
+            keep_best(&mut found, &query, 1, MAX_COMPARED_BY_PASSAGE);
         }
+        keep_best(&mut found, &query, usize::MAX, limit);
         found.sort_unstable_by(order);
-        found
+        found.into_iter().map(|((item, _), likeness)| (*item, likeness)).collect()
+    }
+}
+
+type Scored<'a> = (&'a (ItemNum, Entry), f32);
+
+fn order(a: &Scored, b: &Scored) -> std::cmp::Ordering {
+    b.1.total_cmp(&a.1).then(b.0.0.cmp(&a.0.0))
+}
+
+/// Scores each by its first few `vectors`.
+fn keep_best(found: &mut Vec<Scored>, query: &[i16], vectors: usize, limit: usize) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for ((_, entry), score) in found.iter_mut() {
+                *score = likeness(query, &entry.vectors, vectors);
+            }
+        },
+    );
+    if found.len() > limit {
+        found.select_nth_unstable_by(limit, order);
+        found.truncate(limit);
     }
 }
 
 #[inline(always)]
-fn likeness(query: &[i16], vectors: &[u8]) -> f32 {
+fn likeness(query: &[i16], vectors: &[u8], most: usize) -> f32 {
     let (mut whole, mut best) = (0.0, 0.0);
-    for (index, vector) in vectors.chunks_exact(SCALE_BYTES + query.len()).enumerate() {
+    for (index, vector) in vectors.chunks_exact(SCALE_BYTES + query.len()).take(most).enumerate() {
         let Some((scale, numbers)) = vector.split_first_chunk() else { continue };
         let mut dot = 0i32;
         for (number, other) in numbers.iter().zip(query) {

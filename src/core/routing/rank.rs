@@ -38,6 +38,8 @@ const CLOSE_ENOUGH: f32 = 0.32;
 const CLOSER_FOR_TENFOLD_STORE: f32 = 0.03;
 /// Beside meaning, a path is worth this share of the best match.
 const WORTH_OF_PATH: f32 = 0.4;
+/// The best item at a path that the prompt names gets at least this share, whatever else it is about.
+const LEAST_FOR_NEAREST: f32 = 0.85;
 
 /// The items nearest in meaning to a query.
 pub struct Nearby {
@@ -122,10 +124,17 @@ pub fn rank(
     for (item, share) in by_path {
         *slot(&mut scores, *item) += share * path_worth;
     }
+    let nearest = by_path.iter().filter(|(_, share)| nearby.is_some() && **share == 1.0);
+    let nearest = nearest
+        .map(|(item, _)| (scores[item.0 as usize], *item))
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let lift = nearest.map(|(score, item)| (item, (LEAST_FOR_NEAREST * best_match - score).max(0.0)));
+    lift.inspect(|(item, lift)| *slot(&mut scores, *item) += lift);
     let hits: Vec<Hit> = best(&scores, limit)
         .into_iter()
         .map(|(score, item)| {
-            let path_score = by_path.get(&item).map_or(0.0, |share| share * path_worth);
+            let path_score = by_path.get(&item).map_or(0.0, |share| share * path_worth)
+                + lift.filter(|(lifted, _)| *lifted == item).map_or(0.0, |(_, lift)| lift);
             let (terms, evidence) = matches(corpus, terms, item);
             let meaning_score = meaning.as_ref().map_or(0.0, |meaning| meaning.of(item, !terms.is_empty()));
             let word_score = (score - path_score - meaning_score).max(0.0);

@@ -18,11 +18,10 @@ use crate::platform;
 use crate::store::Store;
 use protocol::{Build, Question, Reply, Status};
 
-/// Set once the hook has told the user that the daemon is missing, until it next starts.
+/// Holds what the hook last told the user was wrong with the daemon, until that next starts.
 pub const TOLD_MARKER: &str = "told-of-daemon";
 const START_PATIENCE: Duration = Duration::from_secs(10);
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
-/// A command that only wants it there does not wait for one that is frozen.
 const GLANCE: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_millis(2);
 
@@ -64,11 +63,8 @@ pub fn holder(home: &Home) -> Option<u32> {
 
 /// For a command that has work for the daemon, and that goes on without it if it cannot be had.
 pub fn ensure(home: &Home, store: &Store) {
-    let is_outdated = || match client::ask(home, &Question::Status, GLANCE) {
-        Ok(Reply::Status(status)) => status.build < Build::own(),
-        _ => false,
-    };
-    if is_needed(store).unwrap_or_default() && (holder(home).is_none() || is_outdated()) {
+    let is_well = || matches!(client::ask(home, &Question::Status, GLANCE), Ok(Reply::Status(status)) if status.build >= Build::own());
+    if is_needed(store).unwrap_or_default() && !is_well() {
         let _ = start(home);
     }
 }

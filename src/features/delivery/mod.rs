@@ -31,13 +31,13 @@ use plan::{Plan, Planner};
 pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Result<Response> {
     let seeker = Seeker::for_hook(home);
     let mut response = plan_and_record(store, home, event, &seeker, now)?;
-    let is_news =
-        || response.notice.is_none() && !seeker.is_catching_up() && !home.marker(TOLD_MARKER).exists();
-    if let Some(problem) = seeker.problem().filter(|_| is_news()) {
-        home.set_marker(TOLD_MARKER);
-        let cause = summary(&format!("{problem:#}"), 120);
-        response.notice =
-            Some(format!("Pathrule matched this prompt by words alone: {cause}. See `pathrule doctor`."));
+    if let Some(problem) = seeker.problem().filter(|_| response.notice.is_none() && !seeker.is_catching_up())
+    {
+        let notice = format!(
+            "Pathrule matched this prompt by words alone: {}.",
+            summary(&format!("{problem:#}"), 120)
+        );
+        response.notice = home.is_news(TOLD_MARKER, &notice).then(|| notice + " See `pathrule doctor`.");
     }
     Ok(response)
 }

@@ -48,6 +48,9 @@ impl Indexer {
     }
 
     pub fn readiness(&self) -> Readiness {
+        if let Err(error) = self.model.weights.ensure_unchanged() {
+            return Readiness::Failed(format!("{error:#}"));
+        }
         let (index, through) = &*self.index.read().unwrap_or_else(PoisonError::into_inner);
         let (model, embedded) = (self.model().clone(), self.embedded.load(Ordering::Relaxed));
         Readiness::Ready { model, through: *through, items: index.items(), embedded }
@@ -67,6 +70,7 @@ impl Indexer {
 
     /// Takes in the next few changes, and says whether there were any.
     pub fn step(&self, store: &Store) -> Result<bool> {
+        self.model.weights.ensure_unchanged()?;
         let is_due = |head: &Head| {
             !head.is_deleted && head.embedded.as_ref().is_none_or(|old| old.version != head.version)
         };

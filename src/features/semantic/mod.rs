@@ -40,6 +40,14 @@ impl Setting for Choice {
     const NAME: &str = "semantic";
 }
 
+/// The name of the model that was in use when it was turned off.
+#[derive(Serialize, Deserialize)]
+struct Earlier(String);
+
+impl Setting for Earlier {
+    const NAME: &str = "earlier-model";
+}
+
 /// What is under way, how much of it is done, and how much there is.
 pub type Progress<'a> = &'a dyn Fn(Step, u64, u64);
 
@@ -51,7 +59,8 @@ pub enum Step<'a> {
 
 /// Returns once every item is embedded and the daemon answers. Without a name, it keeps the model in use.
 pub fn enable(home: &Home, store: &Store, name: Option<&str>, progress: Progress) -> Result<Choice> {
-    let earlier = store.setting::<Choice>()?.map(|choice| choice.name);
+    let earlier =
+        store.setting::<Choice>()?.map(|choice| choice.name).or(store.setting()?.map(|Earlier(name)| name));
     let name = name.or(earlier.as_deref()).unwrap_or(DEFAULT_MODEL);
     let (name, folder, hub) = if Path::new(name).is_dir() {
         let folder = Path::new(name).canonicalize()?;
@@ -86,6 +95,9 @@ pub fn enable(home: &Home, store: &Store, name: Option<&str>, progress: Progress
 
 /// The model and the vectors stay, so that turning it on again is quick.
 pub fn disable(home: &Home, store: &Store) -> Result<()> {
+    if let Some(Choice { name, .. }) = store.setting()? {
+        store.set_setting(Some(&Earlier(name)))?;
+    }
     store.set_setting::<Choice>(None)?;
     if daemon::is_needed(store)? { Ok(()) } else { daemon::stop(home).map(drop) }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
@@ -15,10 +15,14 @@ use crate::core::meaning::bert::{Config, Encoder, Pooling};
 pub const FILES: [Wanted; 7] = [
     Wanted { name: "config.json", is_required: true, check: Some(|path| config(path).map(drop)) },
     Wanted { name: "tokenizer.json", is_required: true, check: None },
-    Wanted { name: "modules.json", is_required: false, check: None },
+    Wanted { name: "modules.json", is_required: false, check: Some(|path| ensure_plain(&json(path)?)) },
     Wanted { name: "sentence_bert_config.json", is_required: false, check: None },
     Wanted { name: "config_sentence_transformers.json", is_required: false, check: None },
-    Wanted { name: "1_Pooling/config.json", is_required: false, check: None },
+    Wanted {
+        name: "1_Pooling/config.json",
+        is_required: false,
+        check: Some(|path| pooling(&json(path)?).map(drop)),
+    },
     Wanted { name: "model.safetensors", is_required: true, check: None },
 ];
 /// Time grows with the tokens, and the hook has a deadline. Of a longer prompt, the ends count.
@@ -39,7 +43,7 @@ pub struct Model {
     pub digest: Id,
     tokenizer: Tokenizer,
     /// The word embeddings are most of the file, and stay in it.
-    weights: Weights,
+    pub(super) weights: Weights,
     encoder: Encoder,
     pooling: Pooling,
     max_tokens: usize,
@@ -59,15 +63,7 @@ impl Model {
         }
         let optional =
             |name| if folder.join(name).exists() { json(&folder.join(name)) } else { Ok(Value::Null) };
-        let is_plain = |module: &Value| {
-            ["Transformer", "Pooling", "Normalize"]
-                .iter()
-                .any(|kind| module["type"].as_str().is_some_and(|name| name.ends_with(kind)))
-        };
-        ensure!(
-            optional("modules.json")?.as_array().into_iter().flatten().all(is_plain),
-            "it has layers after its pooling, which are not supported"
-        );
+        ensure_plain(&optional("modules.json")?)?;
 
         let weights = Weights::open(&folder.join("model.safetensors")).context("model.safetensors")?;
         let encoder = Encoder::new(config(&folder.join("config.json"))?, &|name, shape| {
@@ -77,8 +73,6 @@ impl Model {
             .map_err(|error| anyhow!("tokenizer.json: {error}"))?;
         tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!("{error}"))?;
 
-        let pooling = optional("1_Pooling/config.json")?;
-        let is_first = pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls";
         let positions = encoder.config.max_position_embeddings;
         let max_tokens = optional("sentence_bert_config.json")?["max_seq_length"]
             .as_u64()
@@ -97,7 +91,7 @@ impl Model {
         };
         let mut model = Self {
             digest: Id::of(&(digests, is_e5)),
-            pooling: if is_first { Pooling::FirstToken } else { Pooling::Mean },
+            pooling: pooling(&optional("1_Pooling/config.json")?)?,
             prefixes: [prefix(&["query"], "query: "), prefix(&["document", "passage"], "passage: ")],
             tokenizer,
             weights,
@@ -149,6 +143,7 @@ impl Model {
         for start in tokens.iter().map(|token| *token as usize * width) {
             state.extend(self.weights.read(WORDS, &[vocab_size, width], Some(start..start + width))?);
         }
+        self.weights.ensure_unchanged()?;
         Ok(self.encoder.encode(state, self.pooling))
     }
 
@@ -168,7 +163,38 @@ fn config(path: &Path) -> Result<Config> {
         "it is of the type {}, and only BERT models are supported",
         config["model_type"]
     );
+    ensure!(
+        config["hidden_act"] == "gelu",
+        "its activation is {}, and only gelu is supported",
+        config["hidden_act"]
+    );
     serde_json::from_value(config).context("config.json")
+}
+
+fn ensure_plain(modules: &Value) -> Result<()> {
+    let is_plain = |module: &Value| {
+        ["Transformer", "Pooling", "Normalize"]
+            .iter()
+            .any(|kind| module["type"].as_str().is_some_and(|name| name.ends_with(kind)))
+    };
+    ensure!(
+        modules.as_array().into_iter().flatten().all(is_plain),
+        "it has layers after its pooling, which are not supported"
+    );
+    Ok(())
+}
+
+/// Older files have a switch for each mode, and newer ones name it.
+fn pooling(config: &Value) -> Result<Pooling> {
+    let switches = config.as_object().into_iter().flatten().filter(|(_, is_on)| **is_on == true);
+    let modes = switches
+        .filter_map(|(key, _)| key.strip_prefix("pooling_mode_"))
+        .chain(config["pooling_mode"].as_str());
+    match modes.collect::<Vec<_>>()[..] {
+        [] | ["mean" | "mean_tokens"] => Ok(Pooling::Mean),
+        ["cls" | "cls_token"] => Ok(Pooling::FirstToken),
+        ref other => bail!("its pooling is {}, and only mean and cls are supported", other.join(" and ")),
+    }
 }
 
 fn json(path: &Path) -> Result<Value> {

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::Choice;
 use crate::core::knowledge::{Kind, WorkspaceNum};
 use crate::core::routing::prompt;
-use crate::core::routing::rank::Nearby;
+use crate::core::routing::rank::{NEARBY_ITEMS, Nearby};
 use crate::features::daemon::client;
 use crate::features::daemon::protocol::{Question, Reply};
 use crate::features::home::Home;
@@ -62,7 +62,7 @@ impl<'a> Seeker<'a> {
         let Some((home, choice)) = self.home.zip(store.setting::<Choice>()?) else { return Ok(None) };
         let (text, model) = (prompt::ends(text).join("\n"), choice.digest);
         let question = Question::Nearest { workspace, kind, text, model, waits: !self.is_for_hook };
-        let (items, through) =
+        let (mut items, through) =
             match client::ask(home, &question, if self.is_for_hook { HOOK_PATIENCE } else { PATIENCE })? {
                 Reply::Nearest { items, through } => (items, through),
                 Reply::Refused(cause) => return Err(anyhow!(cause)),
@@ -70,6 +70,11 @@ impl<'a> Seeker<'a> {
             };
         let unembedded = store.items_changed_after(workspace, through, MAX_UNEMBEDDED + 1)?;
         anyhow::ensure!(unembedded.len() <= MAX_UNEMBEDDED as usize, Catching);
+        // The daemon knows nothing of superseding. Such an item must not make a prompt seem on topic.
+        let farthest = items.get(NEARBY_ITEMS - 1).map_or(0.0, |(_, closeness)| *closeness);
+        for (item, closeness) in &mut items {
+            *closeness = if store.is_active(*item)? { *closeness } else { farthest };
+        }
         Ok(Some(Nearby { items, unembedded }))
     }
 

@@ -5,6 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use safetensors::Dtype;
@@ -17,6 +18,7 @@ pub struct Weights {
     metadata: Metadata,
     /// Where the numbers begin.
     start: u64,
+    modified: SystemTime,
 }
 
 impl Weights {
@@ -36,7 +38,14 @@ impl Weights {
             file.metadata()?.len() == start + metadata.data_len() as u64,
             "it is cut short, or has grown"
         );
-        Ok(Self { file: Mutex::new(file), metadata, start })
+        Ok(Self { modified: file.metadata()?.modified()?, file: Mutex::new(file), metadata, start })
+    }
+
+    /// The file is read as it is needed, long after it was checked.
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        let modified = self.file.lock().unwrap_or_else(PoisonError::into_inner).metadata()?.modified()?;
+        ensure!(modified == self.modified, "the files of the model are damaged or have changed");
+        Ok(())
     }
 
     /// These numbers of a tensor that has this shape.

@@ -17,7 +17,7 @@ pub enum Command {
     ///
     /// Returns when all of that is done. HF_HOME, HF_ENDPOINT and HF_TOKEN are honoured.
     Enable {
-        #[arg(long, short, value_name = "NAME|FOLDER", help = format!("A BERT model on Hugging Face or in a folder [default: the one in use, else {DEFAULT_MODEL}]"))]
+        #[arg(long, short, value_name = "NAME|FOLDER", help = format!("A BERT model on Hugging Face or in a folder [default: the last one used, else {DEFAULT_MODEL}]"))]
         model: Option<String>,
     },
     /// Match prompts by words alone; the model stays on the disk

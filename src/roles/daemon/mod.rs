@@ -50,6 +50,7 @@ pub fn serve(home: &Home) -> Result<bool> {
     let listener = Arc::new(
         platform::listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?,
     );
+    let own_socket = platform::file_identity(&socket);
     let ((wake, woken), (end, ended)) = (mpsc::sync_channel(1), mpsc::channel());
     let meaning = Mutex::new(Meaning::Without(Readiness::Loading));
     let shared = Arc::new(Shared { build: Build::own(), meaning, wake, end });
@@ -66,7 +67,10 @@ pub fn serve(home: &Home) -> Result<bool> {
     let home = home.clone();
     std::thread::spawn(move || shared.end.send(worker::run(&home, &shared, &woken)));
     let result = ended.recv()?;
-    let _ = std::fs::remove_file(socket);
+    // In a home that was put back from a copy, the socket may be a successor's.
+    if platform::file_identity(&socket) == own_socket {
+        let _ = std::fs::remove_file(socket);
+    }
     result.map(|()| true)
 }
 

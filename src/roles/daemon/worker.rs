@@ -19,6 +19,7 @@ use crate::store::{Store, Workspace};
 const SETTLING: Duration = Duration::from_millis(500);
 /// Gathers a burst of writes into one look.
 const GATHERING: Duration = Duration::from_millis(20);
+const BETWEEN_LOADS: Duration = Duration::from_secs(5);
 const IDLE: Duration = Duration::from_secs(30);
 const BETWEEN_PRUNINGS: Duration = Duration::from_secs(6 * 60 * 60);
 /// After this, commands stop waiting for a first indexing.
@@ -50,10 +51,9 @@ pub fn run(home: &Home, shared: &Shared, woken: &Receiver<Wake>) -> Result<()> {
     }
     let socket = platform::file_identity(&daemon::socket(home));
     // A home that is deleted takes its daemon along.
-    while let Some(store) =
-        home.existing_store()?.filter(|_| platform::file_identity(&daemon::socket(home)) == socket)
-    {
-        if follow(&store, shared, woken)? == Ended::Idle {
+    let is_reachable = || platform::file_identity(&daemon::socket(home)) == socket;
+    while let Some(store) = home.existing_store()?.filter(|_| is_reachable()) {
+        if follow(&store, shared, woken, &is_reachable)? == Ended::Idle {
             break;
         }
     }
@@ -67,7 +67,12 @@ enum Ended {
     Outdated,
 }
 
-fn follow(store: &Store, shared: &Shared, woken: &Receiver<Wake>) -> Result<Ended> {
+fn follow(
+    store: &Store,
+    shared: &Shared,
+    woken: &Receiver<Wake>,
+    is_reachable: &dyn Fn() -> bool,
+) -> Result<Ended> {
     let file = platform::file_identity(store.path());
     let (choice, mut workspaces) = (store.setting::<Choice>()?, Vec::<Workspace>::new());
     let mut is_outdated = || {
@@ -78,15 +83,15 @@ fn follow(store: &Store, shared: &Shared, woken: &Receiver<Wake>) -> Result<Ende
                 .all(|old| workspaces.iter().any(|new| new.id == old.id))
         };
         anyhow::Ok(
-            platform::file_identity(store.path()) != file
+            !is_reachable()
+                || platform::file_identity(store.path()) != file
                 || store.setting()? != choice
                 || !has_all(store.workspaces()?),
         )
     };
     shared.set(Meaning::Without(if choice.is_some() { Readiness::Loading } else { Readiness::Off }));
     let fail = |error: anyhow::Error| shared.set(Meaning::Without(Readiness::Failed(format!("{error:#}"))));
-    let mut indexer =
-        choice.as_ref().and_then(|choice| Indexer::new(choice).map_err(fail).ok()).map(Arc::new);
+    let (mut indexer, mut loaded) = (None::<Arc<Indexer>>, None::<Instant>);
     let (started, mut pruned, mut is_settling) = (Instant::now(), None::<Instant>, false);
     loop {
         if is_outdated()?
@@ -95,6 +100,12 @@ fn follow(store: &Store, shared: &Shared, woken: &Receiver<Wake>) -> Result<Ende
                 .is_some_and(|indexer| store.latest_version().is_ok_and(|latest| latest < indexer.through()))
         {
             return Ok(Ended::Outdated);
+        }
+        // A model's folder may be mounted late, or mended.
+        if indexer.is_none() && loaded.is_none_or(|last| last.elapsed() >= BETWEEN_LOADS) {
+            indexer =
+                choice.as_ref().and_then(|choice| Indexer::new(choice).map_err(fail).ok()).map(Arc::new);
+            loaded = Some(Instant::now());
         }
         if let Some(current) = indexer.clone() {
             match current.step(store) {

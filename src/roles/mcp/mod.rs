@@ -109,12 +109,15 @@ impl ServerHandler for Server {
 impl Host for Server {
     fn project(&self, cwd: Option<&Path>) -> Result<Project> {
         let folder = folder(cwd)?;
-        Project::open(&self.home, &folder).map_err(|error| match error.is::<NotAttached>() {
-            true => anyhow::anyhow!(
-                "{} is not attached; give your project's folder as `cwd`, or call `pathrule_setup`",
-                folder.display()
-            ),
-            false => error,
+        let project = Project::open(&self.home, &folder);
+        project.inspect(|project| daemon::ensure(&self.home, &project.store)).map_err(|error| {
+            match error.is::<NotAttached>() {
+                true => anyhow::anyhow!(
+                    "{} is not attached; give your project's folder as `cwd`, or call `pathrule_setup`",
+                    folder.display()
+                ),
+                false => error,
+            }
         })
     }
 

@@ -16,7 +16,7 @@ CREATE TABLE workspaces (
 
 -- Rows are never removed: a purged item stays as a tombstone, so no number is given out twice.
 -- `head` is the latest version. `kind`, `deleted_at` and `supersedes` repeat what it says.
--- `superseded_by` is derived from the other items' `supersedes`.
+-- `superseded_by` is derived from the other items' `supersedes`, which is 0 for an item that is not here.
 CREATE TABLE items (
   num INTEGER PRIMARY KEY,
   workspace INTEGER NOT NULL,
@@ -35,6 +35,7 @@ CREATE INDEX items_in_trash ON items (deleted_at) WHERE deleted_at IS NOT NULL A
 
 -- `content` is the item as a JSON Lines object. `parent` is the global id of the version before.
 -- Purging an item keeps only its last row, with NULL for `content` and `fingerprint`.
+-- `position` is its place in the server's feed. A `side` version was made beside a teammate's.
 CREATE TABLE versions (
   num INTEGER PRIMARY KEY,
   item INTEGER NOT NULL,
@@ -44,6 +45,8 @@ CREATE TABLE versions (
   author TEXT NOT NULL,
   at INTEGER NOT NULL,
   fingerprint INTEGER,
+  position INTEGER,
+  side INTEGER,
   content TEXT
 );
 CREATE INDEX versions_by_item ON versions (item);
@@ -116,6 +119,8 @@ CREATE TABLE suggestions (
   state TEXT,
   at INTEGER,
   proposal TEXT,
+  unsent INTEGER,
+  shared INTEGER,
   UNIQUE (workspace, id)
 );
 
@@ -125,3 +130,15 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 -- Derived, later, by the daemon: what `model` made of a version, encoded as core::meaning::index
 -- describes. `digest` is of the texts, so that a change of other fields embeds nothing.
 CREATE TABLE vectors (item INTEGER PRIMARY KEY, version INTEGER, model TEXT, digest TEXT, vectors BLOB);
+
+-- The server that a workspace follows, as JSON.
+CREATE TABLE links (workspace INTEGER PRIMARY KEY, link TEXT);
+
+-- The versions that the server is not known to have.
+CREATE TABLE outbox (workspace INTEGER, version INTEGER, item INTEGER, by_agent INTEGER, PRIMARY KEY (workspace, version)) WITHOUT ROWID;
+
+-- While a feed is read afresh: the versions that it has not shown again yet.
+CREATE TABLE unseen (workspace INTEGER, version INTEGER, PRIMARY KEY (workspace, version)) WITHOUT ROWID;
+
+-- Work that sync has set aside, as JSON.
+CREATE TABLE conflicts (workspace INTEGER, conflict TEXT);

@@ -6,4 +6,5 @@ pub mod instructions;
 pub mod knowledge;
 pub mod meaning;
 pub mod routing;
+pub mod team;
 pub mod text;

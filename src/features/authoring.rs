@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::project::Project;
 use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Content, Id, Item, Status, TRASH_DAYS, Version};
-use crate::store::{Author, StrictRule};
+use crate::store::{Author, NeedsPerson};
 
 /// The item after a request, and whether the request changed it.
 pub struct Saved {
@@ -19,13 +19,18 @@ pub struct Saved {
 pub struct Suggested {
     pub id: Id,
     pub state: State,
-    rule: String,
+    why: NeedsPerson,
 }
 
 impl std::fmt::Display for Suggested {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (rule, id) = (&self.rule, self.id.short());
-        write!(formatter, "{rule:?} is a strict rule, which an agent may not change, so it still applies. ")?;
+        let id = self.id.short();
+        let effect = if matches!(self.why, NeedsPerson::Review) {
+            "nothing has changed yet"
+        } else {
+            "it still applies"
+        };
+        write!(formatter, "{}, so {effect}. ", self.why.cause())?;
         match self.state {
             State::Dismissed => write!(formatter, "This change was suggested before, and dismissed."),
             _ => write!(
@@ -52,13 +57,26 @@ impl<'a> Editor<'a> {
 
     /// Adding what is already there adds nothing, so a retry is safe.
     pub fn add(&self, content: Content) -> Result<Saved> {
+        self.add_as(None, content)
+    }
+
+    /// With this id, unless an item has it.
+    pub fn add_as(&self, id: Option<Id>, content: Content) -> Result<Saved> {
         let (content, store) = (content.validated()?, &self.project.store);
         store
             .writing(|| {
                 let twin = store.item_with_content(self.project.workspace().num, &content)?;
                 match twin.filter(|twin| twin.status() == Status::Active && *twin.content() == content) {
                     Some(item) => Ok(Ok(Saved { item, changed: false })),
-                    None => self.save(None, Change::Created, content),
+                    None => {
+                        let is_taken = id
+                            .as_ref()
+                            .map(|id| store.item_by_id(self.project.workspace().num, id))
+                            .transpose()?
+                            .flatten()
+                            .is_some();
+                        self.save(None, id.filter(|_| !is_taken), Change::Created, content)
+                    }
                 }
             })?
             .map_err(Into::into)
@@ -109,7 +127,7 @@ impl<'a> Editor<'a> {
                 };
                 let item = store.item(item.num)?.with_context(expired)?;
                 match decide(&item)? {
-                    Some((change, content)) => self.save(Some(&item), change, content),
+                    Some((change, content)) => self.save(Some(&item), None, change, content),
                     None => Ok(Ok(Saved { item, changed: false })),
                 }
             })?
@@ -117,24 +135,26 @@ impl<'a> Editor<'a> {
     }
 
     /// A suggestion is the inner error, since the transaction has to commit it.
-    fn save(&self, old: Option<&Item>, change: Change, content: Content) -> Result<Result<Saved, Suggested>> {
+    fn save(
+        &self,
+        old: Option<&Item>,
+        id: Option<Id>,
+        change: Change,
+        content: Content,
+    ) -> Result<Result<Saved, Suggested>> {
         let (store, workspace, author) = (&self.project.store, self.project.workspace().num, self.author);
         let written = store.write(workspace, author, |writer| match old {
             Some(old) => writer.revise(old, change, content.clone()),
-            None => writer.create(None, content.clone()),
+            None => writer.create(id, content.clone()),
         });
-        let StrictRule(rule) = match written {
+        let why: NeedsPerson = match written {
             Ok(item) => return Ok(Ok(Saved { item, changed: true })),
             Err(error) => error.downcast()?,
         };
         let target = old.map(|old| (old.id.clone(), old.head.id.clone()));
         let (reason, by_agent) = (self.reason.to_owned(), author.is_agent);
         let proposal = Proposal { change, target, content, reason, author: author.name.clone(), by_agent };
-        Ok(Err(Suggested {
-            id: proposal.id(),
-            state: store.suggest(workspace, &proposal, author.now)?,
-            rule,
-        }))
+        Ok(Err(Suggested { id: proposal.id(), state: store.suggest(workspace, &proposal, author.now)?, why }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Finds what keeps Pathrule from working, and says how to mend each thing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use super::disk::read_text;
 use super::home::{HOOK, Home, quoted};
 use super::semantic::{self, Choice};
 use super::setup::{self, State};
-use super::workspaces;
+use super::{daemon, team, workspaces};
 use crate::platform;
 
 #[derive(Serialize)]
@@ -105,6 +106,25 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         .and_then(|choice| choice.hub)
         .map(|hub| format!("{hub}, only when you run `pathrule semantic enable`"));
 
+    let links = home.existing_store().ok().flatten().and_then(|store| store.links().ok()).unwrap_or_default();
+    for (name, trouble) in links.iter().filter_map(|(_, link)| Some((&link.name, link.trouble.as_ref()?))) {
+        report(
+            format!("{name} does not sync: {}.", trouble.cause),
+            "Mend that, then run `pathrule sync` there.".to_owned(),
+        );
+    }
+    if !links.is_empty() && daemon::holder(home).is_none() {
+        report(
+            "Nothing syncs, since the daemon is not running.".to_owned(),
+            "Run `pathrule daemon start`.".to_owned(),
+        );
+    }
+    let servers: BTreeSet<String> =
+        links.into_iter().map(|(_, link)| link.server).chain(team::signed_in_servers(home)).collect();
+    let network = network
+        .into_iter()
+        .chain(servers.iter().map(|server| format!("{server}, to sync and for the team's commands")));
+
     let mut clients = Vec::new();
     for client in CLIENTS {
         let State { registered, has_server, trusted, obstacles } = setup::state(home, client);
@@ -159,5 +179,5 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
             report(format!("{} turns hooks off.", file.display()), "Remove that setting.".to_owned());
         }
     }
-    Diagnosis { clients, store, network: network.into_iter().collect(), problems }
+    Diagnosis { clients, store, network: network.collect(), problems }
 }

@@ -1,6 +1,5 @@
 //! The one HTTP client. It trusts the system's certificates, and honours the proxy variables.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::tls::{Certificate, TlsConfig};
@@ -10,16 +9,17 @@ use crate::platform;
 const CONNECT: Duration = Duration::from_secs(10);
 const SILENCE: Duration = Duration::from_secs(60);
 
+/// Whether the client reads this variable.
+pub fn is_setting(name: &str) -> bool {
+    name.starts_with("SSL_CERT_") || name.to_lowercase().ends_with("_proxy")
+}
+
 /// A status such as 404 is a response, not an error.
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds statically with no other tool"
-)]
 pub fn client() -> ureq::Agent {
     platform::use_built_in_name_lookup();
     let roots = rustls_native_certs::load_native_certs().certs;
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .unversioned_rustls_crypto_provider(platform::tls_provider())
         .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
         .build();
     let config = ureq::Agent::config_builder()

@@ -6,7 +6,7 @@ use super::authoring::{Editor, Saved};
 use super::project::Project;
 use crate::core::knowledge::merge::merge;
 use crate::core::knowledge::suggestion::{Proposal, State, Suggestion};
-use crate::core::knowledge::{Change, Content, Item};
+use crate::core::knowledge::{Change, Content, Id, Item};
 use crate::core::text::summary;
 use crate::store::{ASK_A_PERSON, Author};
 
@@ -45,7 +45,8 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
             format!("{what} since this was suggested; look at it, then add --force or dismiss the suggestion")
         };
         let saved = match (proposal.change, target(project, &proposal)?) {
-            (Change::Created, _) => editor.add(proposal.content),
+            // Teammates who accept it at the same time then add one item, not two.
+            (Change::Created, _) => editor.add_as(Some(Id::of(&id)), proposal.content),
             (_, None) => bail!("the item that it is about is gone; dismiss the suggestion"),
             (Change::Restored, Some((item, _))) => editor.restore(&item, Some(&proposal.content)),
             (Change::Deleted, Some((item, base))) => editor.delete(&item, |latest| {

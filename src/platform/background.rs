@@ -53,10 +53,27 @@ pub fn detached(command: &mut Command) -> &mut Command {
 }
 
 pub fn kill(process: u32) {
+    signal(process, libc::SIGKILL);
+}
+
+pub fn interrupt(process: u32) {
+    signal(process, libc::SIGINT);
+}
+
+fn signal(process: u32, signal: libc::c_int) {
     if let Ok(process @ 2..) = libc::pid_t::try_from(process) {
         // SAFETY: sending a signal has no preconditions.
-        unsafe { libc::kill(process, libc::SIGKILL) };
+        unsafe { libc::kill(process, signal) };
     }
+}
+
+/// Completes when this process is asked to end.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
 }
 
 /// Lets all other work go before this thread's. Only Linux has a priority for each thread.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod background;
+mod den;
 mod last_words;
 
 use std::fs::{self, DirBuilder, OpenOptions, Permissions};
@@ -13,8 +14,10 @@ use std::process::Command;
 use ring::rand::{SecureRandom, SystemRandom};
 
 pub use background::{
-    Listener, Socket, connect, detached, file_identity, kill, listen, service_files, yield_processor,
+    Listener, Socket, connect, detached, file_identity, interrupt, kill, listen, service_files, stop_signal,
+    yield_processor,
 };
+pub use den::{Den, allow_many_connections};
 pub use last_words::never_fail;
 
 pub fn random_bytes<const N: usize>() -> io::Result<[u8; N]> {
@@ -23,6 +26,14 @@ pub fn random_bytes<const N: usize>() -> io::Result<[u8; N]> {
         .fill(&mut bytes)
         .map_err(|_| io::Error::other("the system gave no random numbers"))?;
     Ok(bytes)
+}
+
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds statically with no other tool"
+)]
+pub fn tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
 }
 
 /// Creates a folder, and any missing above it, that only this user can enter.
@@ -53,6 +64,13 @@ pub fn replace_file(path: &Path, bytes: &[u8], executable: bool) -> io::Result<(
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+pub fn machine_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: it writes at most the length that it is given.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub fn is_executable(path: &Path) -> bool {

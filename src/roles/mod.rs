@@ -4,6 +4,7 @@ pub mod cli;
 mod daemon;
 mod hook;
 mod mcp;
+mod server;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -12,7 +13,8 @@ use std::process::ExitCode;
 use crate::features::home::{HOOK, PROGRAM};
 
 /// The other names that the binary answers to, and the command that each stands for.
-const ROLES: [(&str, &str); 2] = [("pathrule-mcp", "mcp"), ("pathrule-daemon", "daemon")];
+const ROLES: [(&str, &str); 3] =
+    [("pathrule-mcp", "mcp"), ("pathrule-daemon", "daemon"), ("pathrule-server", "serve")];
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     crate::platform::survive_file_size_limits();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::columns::Millis;
-use crate::core::knowledge::WorkspaceNum;
+use crate::core::knowledge::{WorkspaceNum, keyword};
 use crate::core::routing::reply::Form;
 
 const KEEP_DAYS: i64 = 90;
@@ -36,26 +36,24 @@ pub struct Note {
     pub paths: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Moment {
-    Start,
-    Prompt,
-    Read,
-    Write,
+keyword!(Moment {
+    Start = "start",
+    Prompt = "prompt",
+    Read = "read",
+    Write = "write",
     /// A first write that was denied, so that the agent read the rules in time.
-    Held,
+    Held = "held",
     /// A call that broke a strict rule.
-    Denied,
+    Denied = "denied",
     /// A call that went against an advisory rule's check.
-    Warned,
+    Warned = "warned",
     /// An agent was kept from finishing until it ran a required command.
-    Reminded,
+    Reminded = "reminded",
     /// An agent asked what applies to a path.
-    Asked,
+    Asked = "asked",
     /// An agent left a note.
-    Logged,
-}
+    Logged = "logged"
+});
 
 /// Items that were sent in one form for one reason.
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,6 +92,33 @@ impl Store {
                    coalesce((SELECT num FROM activity WHERE at >= ? ORDER BY num LIMIT 1), 1 << 62)";
         self.connection.execute(sql, [Millis::days_before(now, KEEP_DAYS)])?;
         self.prune_ledgers_by_age(now)
+    }
+
+    /// The events after the one with this number and time, oldest first. Numbers start again once the
+    /// trail has been empty, so if that event is gone, its time decides.
+    pub fn events_after(
+        &self,
+        workspace: WorkspaceNum,
+        (num, at): (i64, Timestamp),
+        limit: u32,
+    ) -> Result<Vec<(i64, Timestamp, Event)>> {
+        let is_there = self
+            .connection
+            .prepare_cached("SELECT 1 FROM activity WHERE num = ? AND at = ?")?
+            .exists(params![num, Millis(at)])?;
+        let (num, since) = if is_there { (num, 0) } else { (0, at.as_millisecond()) };
+        let sql = "SELECT num, at, event FROM activity WHERE num > ? AND at >= ? AND workspace = ? ORDER BY num LIMIT ?";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let events = statement.query_and_then(params![num, since, workspace, limit], |row| {
+            Ok((row.get(0)?, row.get::<_, Millis>(1)?.0, serde_json::from_str(row.get_ref(2)?.as_str()?)?))
+        })?;
+        events.collect()
+    }
+
+    /// The number and the time of the last event of any workspace.
+    pub fn end_of_trail(&self) -> Result<(i64, Timestamp)> {
+        let sql = "SELECT coalesce(max(num), 0), coalesce(at, 0) FROM activity";
+        Ok(self.connection.query_row(sql, [], |row| Ok((row.get(0)?, row.get::<_, Millis>(1)?.0)))?)
     }
 
     /// Visits a workspace's events, newest first.

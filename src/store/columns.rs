@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 
-use super::Imported;
+use super::{Imported, Link};
 use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, Kind, VersionNum, WorkspaceNum};
 use crate::core::routing::route::Standing;
+use crate::core::team::reconcile::Conflict;
 
 /// A time, as Unix milliseconds.
 pub struct Millis(pub Timestamp);
@@ -51,6 +52,8 @@ column!(Millis, |time| time.0.as_millisecond(), |value| {
 column!(Content, |content| to_json(content)?, |value| from_json(value));
 column!(Check, |check| to_json(check)?, |value| from_json(value));
 column!(Proposal, |proposal| to_json(proposal)?, |value| from_json(value));
+column!(Link, |link| to_json(link)?, |value| from_json(value));
+column!(Conflict, |conflict| to_json(conflict)?, |value| from_json(value));
 column!(Imported, |imported| to_json(imported)?, |value| from_json(value));
 
 fn from_word<T: std::str::FromStr>(value: ValueRef) -> FromSqlResult<T> {

@@ -103,7 +103,7 @@ impl Store {
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
         )?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.set_prepared_statement_cache_capacity(32);
+        connection.set_prepared_statement_cache_capacity(64);
         let impatient = Arc::new(AtomicBool::new(false));
         connection.busy_handler(Some(busy_handler(for_hook, Arc::clone(&impatient))))?;
         Ok(Self { connection, path: path.to_owned(), for_hook, impatient })

@@ -110,10 +110,11 @@ impl Store {
         })?)
     }
 
-    /// Oldest first.
+    /// Oldest first, by the server's order where there is one, and the head last.
     pub fn versions(&self, item: ItemNum) -> Result<Vec<Version>> {
         let sql = format!(
-            "SELECT {VERSION_COLUMNS} FROM versions v WHERE item = ? AND content IS NOT NULL ORDER BY num"
+            "SELECT {VERSION_COLUMNS} FROM versions v JOIN items i ON i.num = v.item WHERE v.item = ? AND content IS NOT NULL \
+             ORDER BY v.num = i.head, EXISTS (SELECT 1 FROM outbox o WHERE o.workspace = i.workspace AND o.version = v.num), position, v.num"
         );
         let mut statement = self.connection.prepare_cached(&sql)?;
         Ok(statement.query_map([item], version_from)?.collect::<Result<_, _>>()?)

@@ -12,15 +12,16 @@ use crate::core::knowledge::{Id, TRASH_DAYS, WorkspaceNum};
 impl Store {
     /// One that was dismissed stays so, and the state says that.
     pub fn suggest(&self, workspace: WorkspaceNum, proposal: &Proposal, now: Timestamp) -> Result<State> {
-        let sql = "INSERT INTO suggestions VALUES (NULL, ?, ?, 'open', ?, ?) ON CONFLICT DO UPDATE \
-                   SET state = iif(state = 'dismissed', state, 'open'), proposal = excluded.proposal RETURNING state";
+        let sql = "INSERT INTO suggestions VALUES (NULL, ?, ?, 'open', ?, ?, 1, 0) ON CONFLICT DO UPDATE \
+                   SET state = iif(state = 'dismissed', state, 'open'), at = iif(state = 'accepted', excluded.at, at), \
+                   unsent = unsent OR state = 'accepted', proposal = excluded.proposal RETURNING state";
         let values = params![workspace, proposal.id(), Millis(now), proposal];
         Ok(self.connection.query_row(sql, values, |row| row.get(0))?)
     }
 
     pub fn settle_suggestion(&self, num: u32, state: State, now: Timestamp) -> Result<()> {
         self.connection.execute(
-            "UPDATE suggestions SET state = ?, at = ? WHERE num = ?",
+            "UPDATE suggestions SET state = ?, at = ?, unsent = 1 WHERE num = ?",
             params![state, Millis(now), num],
         )?;
         let sql = "UPDATE suggestions SET proposal = NULL WHERE state != 'open' AND at < ? AND proposal IS NOT NULL";

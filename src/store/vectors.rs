@@ -24,10 +24,14 @@ pub struct Embedded {
 }
 
 impl Store {
+    /// Of those that are an item's head.
     pub fn latest_version(&self) -> Result<VersionNum> {
         Ok(self
             .connection
-            .prepare_cached("SELECT coalesce(max(num), 0) FROM versions")?
+            .prepare_cached(
+                "SELECT coalesce((SELECT v.num FROM versions v CROSS JOIN items i \
+                 ON i.num = v.item AND i.head = v.num ORDER BY v.num DESC LIMIT 1), 0)",
+            )?
             .query_row([], |row| row.get(0))?)
     }
 

@@ -46,3 +46,17 @@ fn the_readme_shows_what_the_example_prints() {
     };
     has(&without_ids(&machine.read(Path::new(PROJECT).join("README.md"))), &[&without_ids(&transcript)]);
 }
+
+#[test]
+fn the_api_reference_is_current_and_each_of_its_references_resolves() {
+    let (document, path) =
+        (Machine::bare().json(&["serve", "openapi"]), Path::new(PROJECT).join("docs/openapi.json"));
+    let page = format!("{document:#}\n");
+    for reference in page.split("\"$ref\": \"#").skip(1) {
+        assert!(document.pointer(reference.split('"').next().unwrap()).is_some(), "{reference}");
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == page, "run `UPDATE_DOCS=1 scripts/test reference`");
+}

@@ -1,13 +1,14 @@
 //! The machine-readable part of a rule.
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::core::guard::pattern::Pattern;
 
 const MAX_TEXT_BYTES: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
     Forbid(String),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::id::digest;
@@ -53,14 +54,14 @@ macro_rules! keyword {
         }
     };
 }
-pub(super) use keyword;
+pub(crate) use keyword;
 
 keyword!(Kind { Rule = "rule", Memory = "memory", Skill = "skill" });
 keyword!(#[derive(Default)] Priority { High = "high", #[default] Medium = "medium", Low = "low" });
 keyword!(#[derive(Default)] Enforcement { Strict = "strict", #[default] Advisory = "advisory" });
 
 /// Serialises as the fields of a JSON Lines item, which is also how the store keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     pub kind: Kind,
     pub title: String,

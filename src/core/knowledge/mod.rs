@@ -15,6 +15,7 @@ pub mod suggestion;
 mod version;
 
 pub use check::Check;
+pub(crate) use content::keyword;
 pub use content::{Content, Enforcement, Kind, MAX_BODY_BYTES, MAX_SCOPES, Priority};
 pub use id::Id;
 pub use origin::{Origin, OriginFile};

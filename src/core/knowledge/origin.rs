@@ -1,10 +1,11 @@
 //! Which instruction files an item was imported from.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Content, Id};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     pub files: Vec<OriginFile>,
     /// Of the body as those files have it.
@@ -12,7 +13,7 @@ pub struct Origin {
 }
 
 /// Paths start from the workspace's root, without a `/`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct OriginFile {
     pub path: String,
     /// The file that includes `path`, or is a link to it.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -60,7 +61,7 @@ impl fmt::Display for WorkspacePath {
 }
 
 /// Where an item applies: a folder, a file or a glob. Whatever it matches, it covers all below.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Scope(String);
 

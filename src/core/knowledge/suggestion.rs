@@ -1,6 +1,7 @@
 //! A change that waits for a person.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::keyword;
@@ -8,7 +9,7 @@ use super::{Change, Content, Id};
 
 keyword!(State { Open = "open", Accepted = "accepted", Dismissed = "dismissed" });
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     pub change: Change,
     /// The item, and its version at the time. `None` for a new item.

@@ -1,5 +1,5 @@
 //! An item is a chain of versions. Deleting and restoring are versions too, so that one mechanism
-//! keeps history and can later carry it between machines.
+//! keeps history and carries it between machines.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::home::Home;
+use super::network;
 use super::semantic::Choice;
 use crate::platform;
 use crate::store::Store;
@@ -39,7 +40,7 @@ fn lock(home: &Home) -> PathBuf {
 
 /// Whether something that it works for is on.
 pub fn is_needed(store: &Store) -> Result<bool> {
-    Ok(store.setting::<Choice>()?.is_some())
+    Ok(store.setting::<Choice>()?.is_some() || !store.links()?.is_empty())
 }
 
 /// Makes this process the daemon for as long as it keeps the file. `None` if another is.
@@ -87,6 +88,7 @@ pub fn start(home: &Home) -> Result<Status> {
     platform::create_private_folder(&home.marker(""))?;
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("daemon").env_clear().env("PATHRULE_HOME", home.path()).current_dir("/");
+    command.envs(std::env::vars_os().filter(|(name, _)| network::is_setting(&name.to_string_lossy())));
     // Without a log, as on a full disk, it can still answer.
     let errors = File::create(log(home)).map_or(Stdio::null(), Stdio::from);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors);

@@ -20,6 +20,7 @@ use super::daemon::TOLD_MARKER;
 use super::home::Home;
 use super::project::Project;
 use super::semantic::Seeker;
+use super::team;
 use crate::core::knowledge::WorkspacePath;
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::wording::Lookup;
@@ -38,6 +39,14 @@ pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Res
             summary(&format!("{problem:#}"), 120)
         );
         response.notice = home.is_news(TOLD_MARKER, &notice).then(|| notice + " See `pathrule doctor`.");
+    }
+    // Not on a tool call, which has no time to spare.
+    if response.notice.is_none()
+        && matches!(event.happening, Happening::Started { .. } | Happening::Prompted(_))
+    {
+        response.notice =
+            team::sync::notice(home, store, now, !matches!(event.happening, Happening::Started { .. }))
+                .unwrap_or_default();
     }
     Ok(response)
 }

@@ -87,7 +87,16 @@ fn by_command(guard: &Guard, command: &Command, agents_folder: &Path) -> Result<
     let what = match words[..] {
         ["uninstall", ..] => "removes Pathrule's hooks",
         ["setup", ..] => "rewrites Pathrule's hooks",
-        ["workspace", "detach" | "move", ..] => "takes a workspace away from its rules",
+        ["workspace", "detach" | "move" | "leave" | "join" | "delete", ..] => {
+            "takes a workspace away from its rules"
+        }
+        ["logout" | "account", ..]
+        | ["workspace", "review", _, ..]
+        | ["conflicts", "resolve", ..]
+        | ["access", "hide", ..]
+        | ["member", "remove" | "rm" | "role", ..] => {
+            "changes which of the team's rules arrive, which only a person may do"
+        }
         ["accept", ..] | ["suggestions", "accept", ..] => "accepts a suggestion, which only a person may do",
         ["import", ..] if is_strict_here()? => "imports a file, which may replace strict rules",
         ["init", ..]

@@ -14,6 +14,7 @@ use crate::core::text::{count, summary};
 use crate::features::guard::diff::{self, Level, Report};
 use crate::features::guard::repository;
 use crate::features::project::Project;
+use crate::features::team::{Remote, server_url, sharing};
 use crate::features::transfer::Batch;
 
 #[derive(clap::Args)]
@@ -38,7 +39,18 @@ pub struct Args {
 pub fn run(context: &mut Context, args: Args) -> Result<()> {
     let folder = context.folder()?;
     let project = match &args.rules {
-        None => context.project()?,
+        None => match std::env::var("PATHRULE_TOKEN").ok().filter(|token| !token.is_empty()) {
+            None => context.project()?,
+            Some(token) => {
+                let server =
+                    std::env::var("PATHRULE_SERVER").context("PATHRULE_TOKEN needs PATHRULE_SERVER")?;
+                sharing::borrow(
+                    &Remote::with_token(&server_url(&server)?, &token),
+                    &folder,
+                    &context.author(),
+                )?
+            }
+        },
         Some(path) => {
             let mut batch = Batch::default();
             batch.read(

@@ -44,11 +44,14 @@ pub fn run(context: &mut Context, kind: Kind, args: Args) -> Result<()> {
     if out.json {
         return out.value(&view::Listing { items: views.collect() });
     }
-    for VersionView { version, version_id, change, author, at, content, .. } in views {
+    for VersionView { version, version_id, parent_version_id, change, author, at, content, .. } in views {
         let how = format!("  {change} by {author} on {}", view::time(at));
         out.styled(&[(BOLD, &format!("Version {version}  ")), (ID, version_id.short()), (PLAIN, &how)])?;
-        let before =
-            version.checked_sub(2).map_or(String::new(), |index| view::document(&versions[index].content));
+        // Beside a teammate's edit, the version before it in the list is not the one that it changed.
+        let parent = versions[..version - 1].iter().rfind(|earlier| Some(&earlier.id) == parent_version_id);
+        let before = parent
+            .or(versions[..version - 1].last())
+            .map_or(String::new(), |before| view::document(&before.content));
         out.diff(&before, &view::document(content))?;
         if version > 1 {
             out.line("")?;

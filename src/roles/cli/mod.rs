@@ -1,6 +1,7 @@
 //! The command line. Each command has a file, with its help on its arguments.
 
 mod activity;
+mod ask;
 mod body;
 mod check;
 mod daemon;
@@ -17,11 +18,13 @@ mod rule;
 mod sarif;
 mod search;
 mod semantic;
+mod serve;
 mod setup;
 mod show;
 mod status;
 mod suggestions;
 mod table;
+mod team;
 mod tree;
 mod view;
 mod workspace;
@@ -82,7 +85,7 @@ enum Command {
     /// Check a diff against the rules, as the hook checks an agent's edits
     ///
     /// Reads a unified diff from stdin, unless --staged or --base is given. Exits with 1 if a strict
-    /// rule is broken.
+    /// rule is broken. With PATHRULE_TOKEN and PATHRULE_SERVER set, the rules come from that server.
     Check(check::Args),
     /// Show what agents were told and denied
     Activity(activity::Args),
@@ -111,9 +114,13 @@ enum Command {
         #[command(subcommand)]
         command: Option<daemon::Command>,
     },
-    /// List, move and detach workspaces
+    /// List, move, share and join workspaces
     #[command(subcommand)]
     Workspace(workspace::Command),
+    #[command(flatten)]
+    Team(team::Command),
+    /// Run the team server, with a private Postgres unless --database-url is given
+    Serve(serve::Args),
     /// Remove the hook and the MCP server from your coding agents, keeping your knowledge
     Uninstall(setup::Args),
     /// Print a completion script for a shell
@@ -180,6 +187,31 @@ impl Context {
             "an agent may not allow a credential; {ASK_A_PERSON}"
         );
         Ok(author)
+    }
+
+    /// Prints `value` for `--json`, and else `text`.
+    fn report(&mut self, value: serde_json::Value, text: impl AsRef<str>) -> Result<()> {
+        if self.out.json { self.out.value(&value) } else { self.out.line(text) }
+    }
+
+    fn listing<T: serde::Serialize, const N: usize>(
+        &mut self,
+        items: Vec<T>,
+        if_empty: &str,
+        columns: [(&'static str, anstyle::Style); N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        if self.out.json || items.is_empty() {
+            return self.report(serde_json::json!(view::Listing { items }), if_empty);
+        }
+        let mut table = table::Table::new(columns);
+        items.iter().for_each(|item| table.row(row(item).each_ref().map(String::as_str)));
+        table.print(&mut self.out)
+    }
+
+    fn ensure_person(&self) -> Result<()> {
+        anyhow::ensure!(clients::running_agent().is_none(), "an agent may not do this; {ASK_A_PERSON}");
+        Ok(())
     }
 
     /// For commands that take all rules away at once. The hook stops an agent that types one; this
@@ -267,6 +299,8 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
         Command::Daemon { command } => daemon::run(context, command),
         Command::Mcp => super::mcp::serve(context.home.clone()),
         Command::Workspace(command) => workspace::run(context, command),
+        Command::Team(command) => team::run(context, command),
+        Command::Serve(args) => serve::run(context, args),
         Command::Uninstall(args) => setup::uninstall(context, args),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.

@@ -1,13 +1,13 @@
 //! `pathrule setup` and `pathrule uninstall`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
 use super::output::{BOLD, Output, PATH, PLAIN};
-use super::{Context, Usage, import, semantic, workspace};
+use super::{Context, Usage, ask, import, semantic, team, workspace};
 use crate::core::text::count;
 use crate::features::clients::{self, CLIENTS, Client};
 use crate::features::home::{HOOK, PROGRAM, is_on_path, quoted};
@@ -56,6 +56,7 @@ pub fn setup(context: &mut Context, args: SetupArgs) -> Result<()> {
     if args.common.dry_run {
         return Ok(());
     }
+    team::sharing::offer_from_any_server(context, !args.common.yes)?;
     if let Ok(project) = context.project() {
         offer_import(context, &project, &args)?;
     }
@@ -76,7 +77,7 @@ fn offer_meaning(context: &mut Context, args: &SetupArgs) -> Result<()> {
     let is_agreed = !is_on
         && may_ask
         && !args.semantic
-        && ask(&mut context.out, &format!("Match prompts by meaning too? That {}.", offer()))?;
+        && ask::yes(&mut context.out, &format!("Match prompts by meaning too? That {}.", offer()))?;
     if args.semantic || is_agreed {
         semantic::enable(context, None)?;
         context.out.note("prompts are now matched by meaning too");
@@ -87,7 +88,7 @@ fn offer_meaning(context: &mut Context, args: &SetupArgs) -> Result<()> {
     }
     let question =
         "Add a user service that starts the daemon at login? Without one, your agent's start does that.";
-    if args.service || (is_agreed && ask(&mut context.out, question)?) {
+    if args.service || (is_agreed && ask::yes(&mut context.out, question)?) {
         let plan = Plan::service(&context.home)?;
         plan.install(&context.home)?;
         plan.edits().for_each(|edit| context.out.note(&format!("wrote {}", edit.path.display())));
@@ -103,7 +104,7 @@ fn offer_import(context: &mut Context, project: &Project, args: &SetupArgs) -> R
         }
         let files = count(files, "instruction file");
         let question = format!("Import this repository's {files}, such as AGENTS.md? They stay as they are.");
-        if args.common.yes || !io::stdin().is_terminal() || !ask(&mut context.out, &question)? {
+        if args.common.yes || !io::stdin().is_terminal() || !ask::yes(&mut context.out, &question)? {
             context.out.note(&format!("this repository has {files}; `pathrule import` brings them in"));
             return Ok(());
         }
@@ -240,14 +241,6 @@ fn confirm(
             Usage("nothing was changed; there is no terminal to ask on, so add --yes to agree").into()
         );
     }
-    ensure!(ask(out, "Make these changes?")?, "nothing was changed");
+    ensure!(ask::yes(out, "Make these changes?")?, "nothing was changed");
     Ok(true)
-}
-
-fn ask(out: &mut Output, question: &str) -> Result<bool> {
-    out.flush()?;
-    write!(io::stderr(), "{question} [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, view};
+use super::{Context, team, view};
 use crate::core::text::count;
 use crate::features::clients::CLIENTS;
 use crate::features::project::Place;
-use crate::features::setup;
+use crate::features::{daemon, setup};
 use crate::store::Counts;
 
 pub fn run(context: &mut Context) -> Result<()> {
@@ -18,7 +18,10 @@ pub fn run(context: &mut Context) -> Result<()> {
     let workspaces = store.as_ref().map(|store| store.workspaces()).transpose()?.unwrap_or_default();
     let workspace = Place::of(&workspaces, &folder).map(|place| place.workspace);
     let (mut counts, mut last_delivery, mut suggestions) = (Counts::default(), None, 0);
+    let (mut sync, mut sync_lines) = Default::default();
     if let Some((store, workspace)) = store.as_ref().zip(workspace.as_ref()) {
+        daemon::ensure(home, store);
+        (sync, sync_lines) = team::sync::status(store, workspace.num)?;
         counts = store.count_items(workspace.num)?;
         suggestions = store.suggestions(workspace.num, false, 0, u32::MAX)?.len();
         store.each_event(workspace.num, |at, _| {
@@ -37,6 +40,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             "counts": counts,
             "open_suggestions": suggestions,
             "last_delivery": last_delivery,
+            "sync": sync,
             "clients": clients,
         }));
     }
@@ -53,6 +57,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             out.line(view::field("last sent", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;
         }
     }
+    sync_lines.iter().try_for_each(|line| out.line(line))?;
     if suggestions > 0 {
         out.line(view::field(
             "waiting",

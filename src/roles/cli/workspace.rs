@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::output::{DIM, ID, PATH, PLAIN};
 use super::table::Table;
+use super::team::sharing;
 use super::{Context, view};
 use crate::features::workspaces::{self, Attached};
 use crate::store::{Store, Workspace};
@@ -31,6 +32,8 @@ pub enum Command {
         #[arg(default_value = ".")]
         workspace: String,
     },
+    #[command(flatten)]
+    Shared(sharing::Command),
 }
 
 pub fn init(context: &mut Context) -> Result<()> {
@@ -45,7 +48,11 @@ pub fn init(context: &mut Context) -> Result<()> {
         Attached::Already => format!("{root} is already attached"),
     };
     report(context, &workspace, &text)?;
-    if how == Attached::Newly { note_missing(context, &store) } else { Ok(()) }
+    if how == Attached::Newly {
+        note_missing(context, &store)?;
+        sharing::offer_from_any_server(context, true)?;
+    }
+    Ok(())
 }
 
 pub fn note_missing(context: &mut Context, store: &Store) -> Result<()> {
@@ -54,13 +61,14 @@ pub fn note_missing(context: &mut Context, store: &Store) -> Result<()> {
 }
 
 pub fn run(context: &mut Context, command: Command) -> Result<()> {
-    if !matches!(command, Command::List) {
+    if !matches!(command, Command::List | Command::Shared(_)) {
         context.ensure_not_loosened_by_agent()?;
     }
     let (store, here) = (context.home.existing_store()?, context.folder()?);
     let attached =
         || store.as_ref().context("nothing is attached yet; run `pathrule init` in your repository");
     match command {
+        Command::Shared(command) => sharing::run(context, command),
         Command::List => {
             list(context, &store.as_ref().map(Store::workspaces).transpose()?.unwrap_or_default())
         }
@@ -105,7 +113,7 @@ fn list(context: &mut Context, workspaces: &[Workspace]) -> Result<()> {
 }
 
 fn report(context: &mut Context, workspace: &Workspace, text: &str) -> Result<()> {
-    if context.out.json { context.out.value(&as_json(workspace)) } else { context.out.line(text) }
+    context.report(as_json(workspace), text)
 }
 
 fn as_json(workspace: &Workspace) -> Value {

@@ -218,7 +218,7 @@ fn scopes(project: &Project, typed: &[String]) -> Result<Vec<Scope>> {
 }
 
 /// A scope may be written before its folder exists, but more often it is a slip.
-fn note_missing_paths(context: &mut Context, project: &Project, typed: &[String]) {
+pub fn note_missing_paths(context: &mut Context, project: &Project, typed: &[String]) {
     let place = &project.place;
     for text in typed.iter().filter(|text| !text.contains(['*', '?', '{'])) {
         let Some(path) = place.path(text).ok().filter(|path| !place.exists(path)) else { continue };

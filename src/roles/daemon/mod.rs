@@ -2,6 +2,7 @@
 //!
 //! Invariants: it uses no processor while nothing happens; it holds nothing that a sudden end would lose.
 
+mod sync;
 mod worker;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -1,13 +1,13 @@
-//! The daemon's background work: it sleeps until the store changes, then embeds what is new.
+//! The daemon's background work: it sleeps until the store changes, then wakes sync and embeds what is new.
 
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use super::{Meaning, Shared};
+use super::{Meaning, Shared, sync};
 use crate::features::daemon::{self, protocol::Readiness};
 use crate::features::home::Home;
 use crate::features::semantic::Choice;
@@ -32,7 +32,8 @@ pub enum Wake {
 
 /// Returns when there is nothing left to live for.
 pub fn run(home: &Home, shared: &Shared, woken: &Receiver<Wake>) -> Result<()> {
-    let wake = shared.wake.clone();
+    let (wake, (tell_sync, changed), own_home) = (shared.wake.clone(), mpsc::sync_channel(1), home.clone());
+    std::thread::spawn(move || sync::run(&own_home, &changed));
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         // Our own reading opens the files and touches the log's index.
         let is_change = |event: notify::Event| {
@@ -40,7 +41,7 @@ pub fn run(home: &Home, shared: &Shared, woken: &Receiver<Wake>) -> Result<()> {
                 && !event.paths.iter().any(|path| path.to_string_lossy().ends_with("-shm"))
         };
         if event.map_or(true, is_change) {
-            let _ = wake.try_send(Wake::Changed);
+            let _ = (wake.try_send(Wake::Changed), tell_sync.try_send(()));
         }
     });
     // Without a watch, as when the system has none left, each question still brings a look.

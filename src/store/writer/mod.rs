@@ -1,6 +1,9 @@
 //! The one way to change items. It adds a version, and keeps all that is derived from it in step.
 
+mod replica;
+mod sharing;
 mod superseding;
+mod withdrawal;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -11,7 +14,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::columns::Millis;
 use super::postings::IndexChanges;
-use super::{ItemFilter, Store, new_id};
+use super::{ItemFilter, Link, Store, new_id};
 use crate::core::knowledge::{
     Change, Content, Id, Item, ItemNum, Status, TRASH_DAYS, Version, VersionNum, WorkspaceNum, secrets,
 };
@@ -28,22 +31,39 @@ pub struct Author {
     pub allows_secrets: bool,
 }
 
-/// An agent's write would have changed the strict rule with this title.
+/// Why an agent's write was not made.
 #[derive(Debug)]
-pub struct StrictRule(pub String);
+pub enum NeedsPerson {
+    /// It would have changed the strict rule with this title.
+    StrictRule(String),
+    Review,
+}
 
-impl std::fmt::Display for StrictRule {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:?} is a strict rule, which an agent may not change; {ASK_A_PERSON}", self.0)
+impl NeedsPerson {
+    pub fn cause(&self) -> String {
+        match self {
+            Self::StrictRule(title) => format!("{title:?} is a strict rule, which an agent may not change"),
+            Self::Review => "This team reviews such changes by agents".to_owned(),
+        }
     }
 }
 
-impl std::error::Error for StrictRule {}
+impl std::fmt::Display for NeedsPerson {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}; {ASK_A_PERSON}", self.cause())
+    }
+}
+
+impl std::error::Error for NeedsPerson {}
 
 pub struct Writer<'a> {
     store: &'a Store,
     workspace: WorkspaceNum,
     author: &'a Author,
+    /// Set if what is written has to go to a server.
+    link: Option<Link>,
+    /// What a server has let in cannot be refused here.
+    is_replicating: bool,
     index: IndexChanges,
     /// Items whose `supersedes` has to be linked. An import may name an item of a later line.
     unlinked: BTreeSet<ItemNum>,
@@ -66,6 +86,8 @@ impl Store {
                 store: self,
                 workspace,
                 author,
+                link: self.link(workspace)?,
+                is_replicating: false,
                 index,
                 unlinked: BTreeSet::new(),
                 unsettled: BTreeSet::new(),
@@ -80,6 +102,7 @@ impl Store {
     /// Moves every item of `from`, with its history and its trail, into `into`, and removes `from`.
     pub fn merge_workspaces(&self, from: WorkspaceNum, into: WorkspaceNum) -> Result<()> {
         self.writing(|| {
+            ensure!(self.link(from)?.is_none(), "it is shared; first run `pathrule workspace leave` there");
             let sql = "SELECT id FROM items a WHERE workspace = ? AND EXISTS (SELECT 1 FROM items WHERE workspace = ? AND id = a.id)";
             let shared: Option<Id> = self.connection.query_row(sql, [from, into], |row| row.get(0)).optional()?;
             ensure!(shared.is_none(), "both workspaces have an item with the id {}", shared.map(|id| id.to_string()).unwrap_or_default());
@@ -88,31 +111,40 @@ impl Store {
                 index.replace(self, item.num, None, Some(item.content())).map(ControlFlow::Continue)
             })?;
             index.flush(self)?;
-            for table in ["items", "routes", "checks", "activity", "preloaded", "imports", "suggestions"] {
+            for table in ["items", "routes", "checks", "activity", "preloaded", "imports", "suggestions", "conflicts"] {
                 self.connection.execute(&format!("UPDATE OR REPLACE {table} SET workspace = ? WHERE workspace = ?"), [into, from])?;
             }
             self.connection.execute("DELETE FROM postings WHERE workspace = ?", [from])?;
             self.connection.execute("DELETE FROM workspaces WHERE num = ?", [from])?;
-            Ok(())
+            self.link(into)?.map_or(Ok(()), |_| self.queue_all(into))
         })
     }
 
+    /// An item stays while one of its versions is unsent.
     pub fn purge_trash(&self, now: Timestamp) -> Result<()> {
-        let sql = "UPDATE items INDEXED BY items_in_trash SET purged = 1 \
-                   WHERE deleted_at IS NOT NULL AND NOT purged AND deleted_at < ? RETURNING num, head";
+        let sql = "SELECT num, head FROM items i INDEXED BY items_in_trash WHERE deleted_at IS NOT NULL AND NOT purged \
+                   AND deleted_at < ? AND NOT EXISTS (SELECT 1 FROM versions v CROSS JOIN outbox o \
+                   WHERE v.item = i.num AND o.workspace = i.workspace AND o.version = v.num)";
         let mut statement = self.connection.prepare_cached(sql)?;
         let expired = statement
             .query_map([Millis::days_before(now, TRASH_DAYS)], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        for (item, head) in expired.collect::<Result<Vec<(ItemNum, VersionNum)>, _>>()? {
-            self.connection
-                .prepare_cached("DELETE FROM versions WHERE item = ? AND num != ?")?
-                .execute(params![item, head])?;
-            self.connection
-                .prepare_cached("UPDATE versions SET content = NULL, fingerprint = NULL WHERE num = ?")?
-                .execute([head])?;
-            self.connection.prepare_cached("DELETE FROM vectors WHERE item = ?")?.execute([item])?;
-        }
-        Ok(())
+        expired
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .try_for_each(|(item, head)| self.purge(item, head))
+    }
+
+    fn purge(&self, item: ItemNum, head: VersionNum) -> Result<()> {
+        [
+            "UPDATE items SET purged = 1 WHERE num = ?1 AND head = ?2",
+            "DELETE FROM versions WHERE item = ?1 AND num != ?2",
+            "UPDATE versions SET content = NULL, fingerprint = NULL WHERE item = ?1 AND num = ?2",
+            "DELETE FROM vectors WHERE item = ?1 AND version <= ?2",
+        ]
+        .iter()
+        .try_for_each(|sql| {
+            Ok(self.connection.prepare_cached(sql)?.execute(params![item, head]).map(drop)?)
+        })
     }
 }
 
@@ -120,6 +152,7 @@ impl Writer<'_> {
     /// Adds an item. `id` must be unused, or that of a purged item, whose place it takes.
     pub fn create(&mut self, id: Option<Id>, content: Content) -> Result<Item> {
         self.ensure_no_new_secret(&content, None)?;
+        self.ensure_team_allows(None, &content)?;
         id.iter().try_for_each(|id| secrets::ensure_none("the id", id.as_str()))?;
         let id = id.map_or_else(new_id, Ok)?;
         let connection = &self.store.connection;
@@ -133,13 +166,7 @@ impl Writer<'_> {
                 self.unsettled.insert(num);
                 (num, Some(parent))
             }
-            None => {
-                let sql = "INSERT INTO items (workspace, id, head, kind, purged) VALUES (?, ?, 0, '', 0)";
-                (
-                    ItemNum(connection.prepare_cached(sql)?.insert(params![self.workspace, id])?.try_into()?),
-                    None,
-                )
-            }
+            None => (self.add_item(&id)?, None),
         };
         let head = self.add_version(num, parent, Change::Created, content)?;
         let item = Item { num, id, head, superseded_by: None };
@@ -150,6 +177,7 @@ impl Writer<'_> {
     /// Adds a version to an item that was read in this transaction.
     pub fn revise(&mut self, old: &Item, change: Change, content: Content) -> Result<Item> {
         self.ensure_no_new_secret(&content, Some(old.content()))?;
+        self.ensure_team_allows(Some(old), &content)?;
         let head = self.add_version(old.num, Some(old.head.id.clone()), change, content)?;
         let item = Item { head, ..old.clone() };
         self.refile(Some(old), &item)?;
@@ -160,6 +188,13 @@ impl Writer<'_> {
         if self.author.allows_secrets { Ok(()) } else { secrets::ensure_none_added(content, before) }
     }
 
+    fn add_item(&self, id: &Id) -> Result<ItemNum> {
+        let sql = "INSERT INTO items (workspace, id, head, kind, purged) VALUES (?, ?, 0, '', 0)";
+        Ok(ItemNum(
+            self.store.connection.prepare_cached(sql)?.insert(params![self.workspace, id])?.try_into()?,
+        ))
+    }
+
     fn add_version(
         &mut self,
         item: ItemNum,
@@ -167,24 +202,50 @@ impl Writer<'_> {
         change: Change,
         content: Content,
     ) -> Result<Version> {
-        let (id, Author { name, now, .. }, connection) = (new_id()?, self.author, &self.store.connection);
-        let num = (connection
-            .prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?)
-        .insert(params![item, id, parent, change, name, Millis(*now), content.fingerprint(), content])?;
-        let deleted_at = (change == Change::Deleted).then_some(Millis(*now));
-        (connection.prepare_cached(
-            "UPDATE items SET head = ?, kind = ?, deleted_at = ?, purged = 0 WHERE num = ?",
-        )?)
-        .execute(params![num, content.kind.as_str(), deleted_at, item])?;
-        Ok(Version {
-            num: VersionNum(num.try_into()?),
+        let (author, at) = (self.author.name.clone(), self.author.now);
+        let version = Version { num: VersionNum(0), id: new_id()?, parent, change, author, at, content };
+        let version = self.insert_version(item, version, None, false)?;
+        self.point_at(item, &version)?;
+        self.queue(item, &version).map(|()| version)
+    }
+
+    /// Gives the version its number.
+    fn insert_version(
+        &self,
+        item: ItemNum,
+        version: Version,
+        position: Option<i64>,
+        is_side: bool,
+    ) -> Result<Version> {
+        let Version { id, parent, change, author, at, content, .. } = &version;
+        let values = params![
+            item,
             id,
             parent,
             change,
-            author: name.clone(),
-            at: *now,
-            content,
-        })
+            author,
+            Millis(*at),
+            content.fingerprint(),
+            position,
+            is_side,
+            content
+        ];
+        let mut statement = self
+            .store
+            .connection
+            .prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        Ok(Version { num: VersionNum(statement.insert(values)?.try_into()?), ..version })
+    }
+
+    fn point_at(&self, item: ItemNum, head: &Version) -> Result<()> {
+        let deleted_at = (head.change == Change::Deleted).then_some(Millis(head.at));
+        let sql = "UPDATE items SET head = ?, kind = ?, deleted_at = ?, purged = 0 WHERE num = ?";
+        Ok(self
+            .store
+            .connection
+            .prepare_cached(sql)?
+            .execute(params![head.num, head.content.kind, deleted_at, item])
+            .map(drop)?)
     }
 
     /// Moves the item's routes and postings from its old state to its new one.
@@ -195,7 +256,10 @@ impl Writer<'_> {
             self.author.is_agent && old.content().is_strict() && old.status() != Status::Deleted
         }) {
             let stands = active(&new) || new.status() == old.status();
-            ensure!(stands && new.content() == old.content(), StrictRule(old.content().title.clone()));
+            ensure!(
+                stands && new.content() == old.content(),
+                NeedsPerson::StrictRule(old.content().title.clone())
+            );
         }
         self.store.replace_routes(self.workspace, old, new)?;
         self.store.replace_checks(self.workspace, old, new)?;

@@ -4,6 +4,8 @@ pub mod agent;
 pub mod mcp;
 pub mod model;
 pub mod real_client;
+pub mod relay;
+pub mod team;
 pub mod tiny_model;
 
 use std::fs;

@@ -1,0 +1,12 @@
+-- Runs after a backup is loaded. What was meant for one use may have been used since.
+
+UPDATE auth.server SET generation = gen_random_uuid();
+DELETE FROM auth.grants;
+DELETE FROM auth.device_codes;
+DELETE FROM auth.foundings;
+DELETE FROM team.invitations;
+DELETE FROM auth.sessions WHERE kind = 'web';
+-- A device's refresh token has rotated since, so the next one of its family is believed, once.
+UPDATE auth.sessions SET is_restored = true WHERE kind = 'device';
+DELETE FROM auth.tokens t USING auth.sessions s WHERE s.id = t.session_id AND s.kind = 'device';
+NOTIFY pathrule;

@@ -1,0 +1,82 @@
+//! `pathrule access`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::core::team::api::Override;
+use crate::core::team::{Access, Role};
+use crate::roles::cli::output::{PATH, PLAIN};
+use crate::roles::cli::{Context, keyword};
+
+#[derive(Subcommand, Default)]
+pub enum Command {
+    /// List this workspace's overrides; a member sees the paths that are closed to them
+    #[default]
+    #[command(alias = "ls")]
+    List,
+    /// Hide every item that has a path at or below PATH
+    Hide(Target),
+    /// Let such items be read but not changed
+    #[command(alias = "readonly")]
+    ReadOnly(Target),
+    /// Lift an override
+    Clear(Target),
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// A folder or file; `/` is the whole workspace
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    path: String,
+    /// For this member
+    #[arg(long, value_name = "EMAIL", required_unless_present = "role", conflicts_with = "role")]
+    member: Option<String>,
+    /// For all who have exactly this role
+    #[arg(long, ignore_case = true, value_parser = keyword::<Role>(&["viewer", "member"]))]
+    role: Option<Role>,
+}
+
+pub fn run(context: &mut Context, command: Command) -> Result<()> {
+    let (project, link, remote) = super::shared(context)?;
+    let (Target { path, member, role }, access, done) = match command {
+        Command::Hide(target) => (target, Some(Access::Hidden), "is hidden from"),
+        Command::ReadOnly(target) => (target, Some(Access::Read), "is read-only for"),
+        Command::Clear(target) => (target, None, "has no override for"),
+        Command::List => {
+            if let Some(standing) = link.standing.filter(|standing| standing.role < Role::Admin) {
+                let closed = standing.closed.iter().map(|path| json!({ "path": path })).collect();
+                let row =
+                    |closed: &serde_json::Value| [closed["path"].as_str().unwrap_or_default().to_owned()];
+                return context.listing(
+                    closed,
+                    "No path is closed to you.",
+                    [("HIDDEN OR READ-ONLY FOR YOU", PATH)],
+                    row,
+                );
+            }
+            let columns = [("PATH", PATH), ("ACCESS", PLAIN), ("FOR", PLAIN)];
+            return context.listing(
+                remote.list::<Override>(&[&link.id])?,
+                "This workspace has no overrides.",
+                columns,
+                |one| [one.path.clone(), one.access.map_or("", Access::as_str).to_owned(), subject(one)],
+            );
+        }
+    };
+    context.ensure_person()?;
+    let one = Override { path: project.place.scope(&path)?.to_string(), email: member, role, access };
+    remote.call(&[&link.id], &one)?;
+    context.report(json!(one), format!("{} {done} {}.", one.path, subject(&one)))?;
+    if access.is_some() {
+        crate::roles::cli::write::note_missing_paths(context, &project, &[path]);
+    }
+    if let (Some(_), Some(Role::Member)) = (access, role) {
+        context.out.note("viewers are another role, and need an override of their own");
+    }
+    Ok(())
+}
+
+fn subject(Override { email, role, .. }: &Override) -> String {
+    email.clone().or(role.map(|role| format!("every {role}"))).unwrap_or_default()
+}

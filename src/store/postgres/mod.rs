@@ -1,0 +1,11 @@
+//! The team server's database. Its schema, policies and functions are in `sql/server`.
+
+mod address;
+pub mod dump;
+mod pool;
+pub mod schema;
+
+pub use address::Address;
+pub use pool::{Database, Parameters};
+
+pub const SERVING_ROLE: &str = "pathrule_app";

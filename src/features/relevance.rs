@@ -91,7 +91,9 @@ pub fn for_prompt(store: &Store, place: &Place, Prompt { text, seeker, recent }:
     }
     items.sort_by(|a, b| b.hit.score().total_cmp(&a.hit.score()));
     items.truncate(allowance.names.0);
-    let best = items.first().map_or(0.0, |best| best.hit.score());
+    // When words or a path made the prompt fit, being the least unrelated in meaning is not enough.
+    let least_best = if closeness.is_some() { corpus.close_enough() } else { 0.0 };
+    let best = items.first().map_or(0.0, |best| best.hit.score()).max(least_best);
     for Match { hit, fits, .. } in &mut items {
         *fits = hit.score() >= best * allowance.names.1 && (is_on_topic || hit.path_score > 0.0);
     }
@@ -100,7 +102,7 @@ pub fn for_prompt(store: &Store, place: &Place, Prompt { text, seeker, recent }:
     let terms = query.terms.into_iter().map(|term| term.text).collect();
     Ok(Matches {
         items,
-        bodies: Bodies { count: bodies.min(allowance.bodies.0), bytes: allowance.body_bytes },
+        bodies: Bodies { count: bodies.clamp(1, allowance.bodies.0), bytes: allowance.body_bytes },
         paths: query.paths,
         terms,
         evidence,

@@ -120,6 +120,6 @@ fn wrong_bytes_a_wrong_name_and_no_network_are_errors_that_leave_words_working()
     enable(&machine, &hub.address, "team/tiny").fails(1, &["does not match its hash"]);
     enable(&machine, &hub.address, "team/other").fails(1, &["no such model"]);
     enable(&machine, &hub.address, "../up").fails(1, &["neither a folder nor a name"]);
-    enable(&machine, &closed, "team/tiny").fails(1, &["cannot download team/tiny"]);
+    enable(&machine, &closed, "team/tiny").fails(1, &["cannot get team/tiny"]);
     has(&machine.agent().prompt("about money").passed(), &["<money>"]);
 }

@@ -128,7 +128,9 @@ pub fn rank(
     let nearest = nearest
         .map(|(item, _)| (scores[item.0 as usize], *item))
         .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    let lift = nearest.map(|(score, item)| (item, (LEAST_FOR_NEAREST * best_match - score).max(0.0)));
+    let lift = nearest.map(|(score, item)| {
+        (item, (LEAST_FOR_NEAREST * best_match.max(corpus.close_enough()) - score).max(0.0))
+    });
     lift.inspect(|(item, lift)| *slot(&mut scores, *item) += lift);
     let hits: Vec<Hit> = best(&scores, limit)
         .into_iter()

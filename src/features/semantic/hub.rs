@@ -86,7 +86,7 @@ impl Hub {
             write_in_folder(&top.join("refs/main"), &commit)?;
             anyhow::Ok(top.join("snapshots").join(commit))
         };
-        download().with_context(|| format!("cannot download {model} from {}", self.endpoint))
+        download().with_context(|| format!("cannot get {model} from {}", self.endpoint))
     }
 
     /// The first file settles the commit, so that all are of one revision.

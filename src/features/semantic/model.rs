@@ -29,13 +29,16 @@ pub const FILES: [Wanted; 7] = [
 const QUERY_TOKENS: usize = 112;
 const QUERY_TOKENS_FROM_START: usize = 40;
 const WORDS: &str = "embeddings.word_embeddings.weight";
-/// How alike a model finds these is its zero. Some models put all texts close together.
-const UNRELATED: [&str; 5] = [
-    "Retry the payment request when the gateway times out.",
-    "The river floods the meadow every spring.",
-    "Who won the chess match last night?",
-    "Buttons in the sidebar should be grey when disabled.",
-    "My aunt bakes bread with walnuts.",
+/// Some models put all texts close together. So each one's scale is set by how alike it finds small
+/// talk and a team's notes, which for the default model is this.
+const CLOSENESS_OF_UNRELATED: f32 = 0.05;
+const SMALL_TALK: [&str; 4] =
+    ["say something funny", "ok, go on then", "how are you today?", "what should I cook tonight"];
+const NOTES: [&str; 4] = [
+    "Naming\nKeep names short and plain.",
+    "Tests\nRun the tests before you commit.",
+    "Errors\nSay what failed and what to try.",
+    "Releases\nWe ship once a week.",
 ];
 
 pub struct Model {
@@ -99,7 +102,8 @@ impl Model {
             max_tokens,
             zero: 0.0,
         };
-        model.zero = model.likeness_of_unrelated()?;
+        model.zero =
+            (model.likeness_of_unrelated()? - CLOSENESS_OF_UNRELATED) / (1.0 - CLOSENESS_OF_UNRELATED);
         ensure!(model.zero < 0.99, "it gives the same result for any text, so its weights are damaged");
         Ok(model)
     }
@@ -148,11 +152,13 @@ impl Model {
     }
 
     fn likeness_of_unrelated(&self) -> Result<f32> {
-        let mut sum = 0.0;
-        for pair in UNRELATED.windows(2) {
-            sum += self.query(pair[0])?.iter().zip(self.passage(pair[1])?).map(|(a, b)| a * b).sum::<f32>();
+        let (notes, mut sum) =
+            (NOTES.iter().map(|note| self.passage(note)).collect::<Result<Vec<_>>>()?, 0.0);
+        for text in SMALL_TALK {
+            sum +=
+                self.query(text)?.iter().cycle().zip(notes.iter().flatten()).map(|(a, b)| a * b).sum::<f32>();
         }
-        Ok(sum / (UNRELATED.len() - 1) as f32)
+        Ok(sum / (SMALL_TALK.len() * NOTES.len()) as f32)
     }
 }
 

@@ -27,7 +27,7 @@ pub fn run(context: &mut Context, text: &str, after: &[String]) -> Result<()> {
         Some(Form::Title) => "by title",
         Some(form) => sent_as(*form),
         None if matches.is_on_topic => "not sent: far below the best",
-        None => "not sent: too little evidence",
+        None => "not sent: the prompt fits too weakly",
     };
     let rows = || matches.items.iter().zip(&forms);
     if out.json {
@@ -68,6 +68,7 @@ pub fn run(context: &mut Context, text: &str, after: &[String]) -> Result<()> {
     let mut table = Table::new([
         ("ID", ID),
         ("TITLE", PLAIN),
+        ("SCORE", PLAIN),
         ("WORDS", PLAIN),
         ("MEANING", PLAIN),
         ("PATH", PLAIN),
@@ -83,6 +84,7 @@ pub fn run(context: &mut Context, text: &str, after: &[String]) -> Result<()> {
         table.row([
             item.id.short(),
             &item.content().title,
+            &shown(hit.score()),
             &words,
             &meaning,
             &path,

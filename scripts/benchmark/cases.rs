@@ -164,7 +164,7 @@ fn command(arguments: &[&str]) -> Call {
     Call { arguments: arguments.iter().map(|word| (*word).to_owned()).collect(), input: String::new() }
 }
 
-fn tool(root: &Path, name: &str, input: Value) -> Call {
+pub fn tool(root: &Path, name: &str, input: Value) -> Call {
     hook(root, json!({ "hook_event_name": "PreToolUse", "tool_name": name, "tool_input": input }))
 }
 

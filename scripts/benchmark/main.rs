@@ -2,8 +2,10 @@
 
 mod cases;
 mod corpus;
+mod database;
 mod meaning;
 mod process;
+mod team;
 mod tools;
 
 use std::fs::{self, File};
@@ -28,6 +30,10 @@ fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let binary = PathBuf::from(arguments.next().context("usage: bench BINARY [WORD]")?);
     let filter = arguments.next().unwrap_or_default();
+
+    if filter == "team" {
+        return team::run(&binary);
+    }
 
     println!("| Import | Seconds | Microseconds an item | Peak MB | Store MB |\n|---|---|---|---|---|");
     let small = Workspace::new(&binary, SIZES[0])?;
@@ -171,6 +177,10 @@ impl Workspace {
     }
 }
 
+fn verdict(figure: f64, target: Option<f64>) -> String {
+    target.map_or(String::new(), |target| format!("{target}{}", if figure > target { " MISSED" } else { "" }))
+}
+
 fn baseline() -> Command {
     let mut command = Command::new("/bin/true");
     command.env_clear();
@@ -203,9 +213,7 @@ impl Timing {
         let [median, baseline] = [&self.seconds, &self.baseline].map(|times| times[times.len() / 2]);
         let (ratio, mean) =
             (median / baseline, self.seconds.iter().sum::<f64>() / self.baseline.iter().sum::<f64>());
-        let target = target.map_or(String::new(), |target| {
-            format!("{target}{}", if ratio > target { " MISSED" } else { "" })
-        });
+        let target = verdict(ratio, target);
         println!(
             "| {name} | {items} | {:.2} | {ratio:.1} | {mean:.1} | {target} | {:.1} |",
             median * 1e3,

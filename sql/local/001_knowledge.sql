@@ -35,7 +35,7 @@ CREATE INDEX items_in_trash ON items (deleted_at) WHERE deleted_at IS NOT NULL A
 
 -- `content` is the item as a JSON Lines object. `parent` is the global id of the version before.
 -- Purging an item keeps only its last row, with NULL for `content` and `fingerprint`.
--- `position` is its place in the server's feed. A `side` version was made beside a teammate's.
+-- `position` is its place in the server's feed. A `side` version is only history. A `received` one was not made here.
 CREATE TABLE versions (
   num INTEGER PRIMARY KEY,
   item INTEGER NOT NULL,
@@ -47,6 +47,7 @@ CREATE TABLE versions (
   fingerprint INTEGER,
   position INTEGER,
   side INTEGER,
+  received INTEGER,
   content TEXT
 );
 CREATE INDEX versions_by_item ON versions (item);
@@ -141,4 +142,4 @@ CREATE TABLE outbox (workspace INTEGER, version INTEGER, item INTEGER, by_agent 
 CREATE TABLE unseen (workspace INTEGER, version INTEGER, PRIMARY KEY (workspace, version)) WITHOUT ROWID;
 
 -- Work that sync has set aside, as JSON.
-CREATE TABLE conflicts (workspace INTEGER, conflict TEXT);
+CREATE TABLE conflicts (workspace INTEGER, id TEXT, conflict TEXT, UNIQUE (workspace, id));

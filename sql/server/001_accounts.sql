@@ -25,7 +25,7 @@ CREATE TABLE auth.passwords (
 );
 
 -- A refresh token has two parts: `family` stays, and `rotating` is replaced at each use.
--- A `ci` session only reads `workspace_id`.
+-- A `ci` session only reads `workspace_id`, and was `made_in` another.
 CREATE TABLE auth.sessions (
   id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   user_id uuid NOT NULL REFERENCES team.users ON DELETE CASCADE,
@@ -33,11 +33,12 @@ CREATE TABLE auth.sessions (
   kind text NOT NULL CHECK (kind IN ('web', 'device', 'ci')),
   name text NOT NULL,
   workspace_id uuid CHECK ((workspace_id IS NOT NULL) = (kind = 'ci')),
+  made_in uuid,
   family bytea UNIQUE,
   rotating bytea,
   previous bytea,
   rotated_at timestamptz,
-  is_restored boolean NOT NULL DEFAULT false,
+  believed_until timestamptz,
   created_at timestamptz NOT NULL DEFAULT now(),
   expires_at timestamptz NOT NULL
 );
@@ -140,7 +141,7 @@ $$;
 CREATE FUNCTION auth.salt(address text, source text) RETURNS bytea SECURITY DEFINER LANGUAGE plpgsql AS $$
 BEGIN
   -- Refused here, a flood costs the server no Argon2.
-  IF EXISTS (SELECT FROM auth.attempts WHERE subject = auth.hash('from ' || source) AND count >= 200 AND expires_at > now()) THEN
+  IF NOT auth.attempt('hashes for ' || source, 600) THEN
     PERFORM auth.refuse('rate_limited', 'too many attempts; wait 15 minutes');
   END IF;
   RETURN coalesce(
@@ -248,7 +249,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION auth.rotate(session uuid, next text, token text) RETURNS void LANGUAGE sql AS $$
-  UPDATE auth.sessions SET rotating = auth.hash(next), is_restored = false, expires_at = now() + interval '90 days'
+  UPDATE auth.sessions SET rotating = auth.hash(next), believed_until = NULL, expires_at = now() + interval '90 days'
   WHERE id = session;
   INSERT INTO auth.tokens VALUES (auth.hash(token), session, now() + interval '15 minutes');
 $$;
@@ -276,7 +277,8 @@ BEGIN
 END $$;
 
 -- The token before the current one is forgiven for a moment, since a reply can be lost, and at any
--- time if the caller also knows the current one. Any other reuse means a theft, and ends the session.
+-- time if the caller also knows the current one. Any other reuse means a theft, and ends the session
+-- and the CI tokens that it made.
 CREATE FUNCTION auth.refresh(given_family text, given text, next text, token text) RETURNS text
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
@@ -285,11 +287,11 @@ BEGIN
   SELECT s.* INTO session FROM auth.sessions s JOIN auth.passwords p USING (user_id, epoch)
   WHERE s.family = auth.hash(given_family) AND s.expires_at > now() FOR UPDATE OF s;
   IF NOT FOUND THEN RETURN 'invalid_grant'; END IF;
-  IF session.rotating = auth.hash(given) OR session.is_restored THEN
+  IF session.rotating = auth.hash(given) OR session.believed_until > now() THEN
     UPDATE auth.sessions SET previous = auth.hash(given), rotated_at = now() WHERE id = session.id;
   ELSIF (session.previous = auth.hash(given)
       AND (session.rotating = auth.hash(next) OR session.rotated_at > now() - interval '10 seconds')) IS NOT TRUE THEN
-    DELETE FROM auth.sessions WHERE id = session.id;
+    DELETE FROM auth.sessions WHERE user_id = session.user_id AND session.id IN (id, made_in);
     RETURN 'invalid_grant';
   END IF;
   PERFORM auth.rotate(session.id, next, token);

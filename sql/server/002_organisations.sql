@@ -98,13 +98,14 @@ BEGIN
   RETURN auth.found(me, org_name);
 END $$;
 
-CREATE FUNCTION team.invite(org uuid, address text, new_role team.role, token text) RETURNS timestamptz
+CREATE FUNCTION team.invite(org uuid, address text, new_role team.role, token text, given_grant text) RETURNS timestamptz
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   own team.role := auth.role_in(org, 'admin');
   ends timestamptz := now() + interval '7 days';
 BEGIN
   PERFORM auth.outrank(own, new_role);
+  IF new_role = 'admin' THEN PERFORM auth.consume(given_grant, 'change_role'); END IF;
   IF EXISTS (SELECT FROM team.members JOIN team.users u ON u.id = user_id WHERE org_id = org AND email = address) THEN
     PERFORM auth.refuse('conflict', format('%s is already a member', address));
   END IF;
@@ -148,6 +149,7 @@ BEGIN
     PERFORM auth.found(me, org_name);
   ELSE
     INSERT INTO team.members VALUES (invitation.org, me, invitation.role) ON CONFLICT DO NOTHING;
+    UPDATE team.overrides SET user_id = me, invitee = NULL WHERE org_id = invitation.org AND invitee = address;
   END IF;
   DELETE FROM team.invitations WHERE hash = auth.hash(given);
   DELETE FROM auth.foundings WHERE hash = auth.hash(given);
@@ -187,7 +189,10 @@ DECLARE
   member team.members;
 BEGIN
   DELETE FROM team.invitations WHERE org_id = org AND email = address AND role < own AND own >= 'admin';
-  IF FOUND THEN RETURN; END IF;
+  IF FOUND THEN
+    DELETE FROM team.overrides WHERE org_id = org AND invitee = address;
+    RETURN;
+  END IF;
   member := auth.member(org, address);
   IF member.user_id <> auth.uid() OR own = 'owner' THEN
     PERFORM auth.require(own, 'admin');

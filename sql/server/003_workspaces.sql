@@ -17,17 +17,19 @@ CREATE TABLE team.workspaces (
 CREATE UNIQUE INDEX ON team.workspaces (org_id, lower(name));
 ALTER TABLE auth.sessions ADD FOREIGN KEY (workspace_id) REFERENCES team.workspaces ON DELETE CASCADE;
 
+-- One for a role also binds the roles below. One for an `invitee` becomes the member's as they join.
 -- `moves` changes when an item goes into or out of the path, after which its subjects sync afresh.
 CREATE TABLE team.overrides (
   org_id uuid NOT NULL,
   workspace_id uuid NOT NULL,
   path text NOT NULL,
   user_id uuid,
+  invitee text,
   role team.role CHECK (role < 'admin'),
   access text NOT NULL CHECK (access IN ('hidden', 'read')),
   places bigint[] NOT NULL,
   moves uuid NOT NULL DEFAULT gen_random_uuid(),
-  CHECK (num_nonnulls(user_id, role) = 1),
+  CHECK (num_nonnulls(user_id, invitee, role) = 1),
   FOREIGN KEY (org_id, workspace_id) REFERENCES team.workspaces (org_id, id) ON DELETE CASCADE,
   FOREIGN KEY (org_id, user_id) REFERENCES team.members ON DELETE CASCADE
 );
@@ -36,7 +38,7 @@ CREATE INDEX ON team.overrides (org_id, workspace_id);
 CREATE FUNCTION auth.place(workspace uuid, path text) RETURNS bigint STABLE
 RETURN ('x' || encode(substr(sha256(convert_to(workspace::text || path, 'UTF8')), 1, 8), 'hex'))::bit(64)::bigint;
 
--- Expands `{a,b}`, from the inside out. Braces without a comma are part of a name.
+-- Expands `{a,b}`, from the inside out. Braces without a comma are part of a name. NULL if that takes too long.
 CREATE FUNCTION auth.alternatives(scope text) RETURNS text[] IMMUTABLE LANGUAGE sql AS $$
   WITH RECURSIVE expanded (pattern) AS (
     SELECT scope
@@ -45,27 +47,34 @@ CREATE FUNCTION auth.alternatives(scope text) RETURNS text[] IMMUTABLE LANGUAGE 
     FROM expanded, regexp_match(pattern, '^(.*)\{([^{}]*)\}(.*)$') part,
       unnest(CASE WHEN part[2] LIKE '%,%' THEN string_to_array(part[2], ',') ELSE ARRAY[E'\x01' || part[2] || E'\x02'] END) choice
     WHERE part IS NOT NULL)
-  SELECT array_agg(translate(pattern, E'\x01\x02', '{}')) FROM expanded WHERE pattern !~ '\{[^{}]*\}'
+  SELECT array_agg(translate(pattern, E'\x01\x02', '{}')) FILTER (WHERE pattern !~ '\{[^{}]*\}')
+  FROM (SELECT pattern FROM expanded LIMIT 2000) bounded HAVING count(*) < 2000
 $$;
 
 -- `content` is an item as JSON. A name after a wildcard counts as that folder anywhere below the
--- part before it, so `**/payroll/*.sql` lies in `/hr/payroll`, and `**/*.sql` does not.
+-- part before it, so `**/payroll/*.sql` lies in `/hr/payroll`, and `**/*.sql` does not. `/h*` lies in `/hr`.
+-- NULL for an item with far more places than any real one.
 CREATE FUNCTION auth.places_of(workspace uuid, content jsonb) RETURNS bigint[] STABLE LANGUAGE plpgsql AS $$
 DECLARE
   places bigint[] := ARRAY[auth.place(workspace, '')];
   scope text;
+  patterns text[];
   pattern text;
   name text;
   folder text;
   is_wild boolean;
 BEGIN
+  IF content IS NULL THEN RETURN NULL; END IF;
   FOR position IN 0 .. jsonb_array_length(content -> 'paths') - 1 LOOP
     scope := content -> 'paths' ->> position;
-    FOREACH pattern IN ARRAY CASE WHEN scope LIKE '%{%' THEN auth.alternatives(scope) ELSE ARRAY[scope] END LOOP
+    patterns := CASE WHEN scope LIKE '%{%' THEN auth.alternatives(scope) ELSE ARRAY[scope] END;
+    IF patterns IS NULL OR cardinality(places) > 10000 THEN RETURN NULL; END IF;
+    FOREACH pattern IN ARRAY patterns LOOP
       folder := '';
       is_wild := false;
       FOREACH name IN ARRAY array_remove(string_to_array(pattern, '/'), '') LOOP
-        IF name LIKE '%*%' OR name LIKE '%?%' THEN
+        IF name ~ '[*?]|\[(.-.)+\]' THEN
+          IF NOT is_wild THEN places := array_append(places, auth.place(workspace, folder || '/' || name)); END IF;
           is_wild := true;
         ELSIF is_wild THEN
           places := array_append(places, auth.place(workspace, folder || '//' || name));
@@ -83,6 +92,8 @@ CREATE FUNCTION auth.places_at(workspace uuid, path text) RETURNS bigint[] STABL
   SELECT auth.place(workspace, rtrim(path, '/'))
     || ARRAY(SELECT auth.place(workspace, array_to_string(names[:depth], '/') || '//' || names[cardinality(names)])
              FROM generate_series(1, cardinality(names) - 1) depth)
+    || ARRAY(SELECT auth.place(workspace, left(path, -cut) || '*') FROM generate_series(1, length(names[cardinality(names)]) - 1) cut)
+    || auth.place(workspace, path || '*')
   FROM string_to_array(rtrim(path, '/'), '/') names
 $$;
 
@@ -90,7 +101,7 @@ $$;
 CREATE FUNCTION auth.overrides() RETURNS SETOF team.overrides STABLE LANGUAGE sql AS $$
   SELECT o.* FROM auth.caller() c
   JOIN team.members m ON m.user_id = c.user_id AND m.role < 'admin'
-  JOIN team.overrides o ON o.org_id = m.org_id AND (o.user_id = m.user_id OR o.role = m.role)
+  JOIN team.overrides o ON o.org_id = m.org_id AND (o.user_id = m.user_id OR o.role >= m.role)
 $$;
 
 CREATE FUNCTION auth.workspaces() RETURNS uuid[] STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
@@ -101,7 +112,7 @@ BEGIN
     JOIN team.workspaces w ON w.org_id = m.org_id AND w.id = coalesce(c.workspace_id, w.id)
     WHERE m.role >= 'admin' OR NOT EXISTS (
       SELECT FROM team.overrides o WHERE (o.org_id, o.workspace_id, o.path, o.access) = (w.org_id, w.id, '/', 'hidden')
-        AND (o.user_id = m.user_id OR o.role = m.role)));
+        AND (o.user_id = m.user_id OR o.role >= m.role)));
 END $$;
 
 CREATE FUNCTION auth.hidden() RETURNS bigint[] STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
@@ -187,19 +198,22 @@ RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   org uuid;
   member team.members;
+  invited text;
 BEGIN
   PERFORM auth.role_at(workspace, 'admin');
   -- This takes turns with pushes, and wakes the listeners.
   UPDATE team.workspaces SET head = head WHERE id = workspace RETURNING org_id INTO org;
-  IF address IS NOT NULL THEN member := auth.member(org, address); END IF;
+  SELECT role INTO member.role FROM team.invitations WHERE org_id = org AND email = address;
+  invited := CASE WHEN FOUND OR address IN (SELECT invitee FROM team.overrides WHERE org_id = org) THEN address END;
+  IF address IS NOT NULL AND invited IS NULL THEN member := auth.member(org, address); END IF;
   DELETE FROM team.overrides
-  WHERE (org_id, workspace_id, path) = (org, workspace, at_path) AND (user_id = member.user_id OR role = for_role);
+  WHERE (org_id, workspace_id, path) = (org, workspace, at_path) AND (user_id = member.user_id OR invitee = invited OR role = for_role);
   IF new_access IS NULL THEN
     IF NOT FOUND THEN PERFORM auth.refuse('not_found', 'there is no such override'); END IF;
   ELSIF coalesce(member.role, for_role) >= 'admin' THEN
     PERFORM auth.refuse('invalid', 'an owner or admin could lift an override, so none applies to them');
   ELSE
-    INSERT INTO team.overrides VALUES (org, workspace, at_path, member.user_id, for_role, new_access, auth.places_at(workspace, at_path));
+    INSERT INTO team.overrides VALUES (org, workspace, at_path, member.user_id, invited, for_role, new_access, auth.places_at(workspace, at_path));
   END IF;
 END $$;
 
@@ -211,8 +225,8 @@ DECLARE
 BEGIN
   PERFORM auth.role_at(workspace, 'member');
   IF days NOT BETWEEN 1 AND 365 THEN PERFORM auth.refuse('invalid', 'a token lasts from 1 to 365 days'); END IF;
-  INSERT INTO auth.sessions (user_id, epoch, kind, name, workspace_id, expires_at)
-  VALUES (session.user_id, session.epoch, 'ci', token_name, workspace, now() + days * interval '1 day') RETURNING * INTO session;
+  INSERT INTO auth.sessions (user_id, epoch, kind, name, workspace_id, made_in, expires_at)
+  VALUES (session.user_id, session.epoch, 'ci', token_name, workspace, session.id, now() + days * interval '1 day') RETURNING * INTO session;
   INSERT INTO auth.tokens VALUES (auth.hash(token), session.id, session.expires_at);
   RETURN session.id;
 END $$;

@@ -6,6 +6,7 @@ CREATE TABLE team.items (
   id text COLLATE "C",
   head text NOT NULL,
   kind text NOT NULL,
+  is_strict boolean NOT NULL,
   supersedes text COLLATE "C",
   places bigint[] NOT NULL,
   deleted_at timestamptz,
@@ -124,6 +125,7 @@ DECLARE
   own_places bigint[];
   item team.items;
   touched record;
+  has_suggestions boolean := EXISTS (SELECT FROM team.suggestions WHERE workspace_id = workspace);
 BEGIN
   FOR new IN SELECT * FROM json_to_recordset(versions)
     AS (item text, id text, parent text, change text, author text, at timestamptz, is_side boolean, by_agent boolean, content text)
@@ -136,28 +138,35 @@ BEGIN
       SELECT position INTO stored_at FROM team.versions WHERE (workspace_id, item_id, id) = (workspace, new.item, new.id);
     END IF;
     -- Superseding an item takes it out of routing, so it counts as changing it.
-    SELECT NULL::boolean AS is_closed, NULL::boolean AS has_rule INTO touched;
+    SELECT NULL::boolean AS is_closed, NULL::boolean AS has_rule, NULL::boolean AS is_strict INTO touched;
     IF content ? 'supersedes' OR item.supersedes IS NOT NULL THEN
-      SELECT bool_or(places && push.closed) AS is_closed, bool_or(kind = 'rule') AS has_rule INTO touched
+      SELECT bool_or(places && push.closed) AS is_closed, bool_or(kind = 'rule') AS has_rule,
+        bool_or(is_strict AND id IS DISTINCT FROM item.supersedes) AS is_strict INTO touched
       FROM team.items WHERE workspace_id = workspace AND id IN (content ->> 'supersedes', item.supersedes);
     END IF;
     outcome := CASE
+      WHEN own_places IS NULL OR content ? 'personal' THEN 'invalid'
+      WHEN own_places && push.closed OR item.places && push.closed OR touched.is_closed THEN 'forbidden'
       WHEN stored_at IS NOT NULL THEN 'stored'
-      WHEN own_places && push.closed OR item.places && push.closed OR touched.is_closed OR content ? 'personal' THEN 'forbidden'
-      WHEN new.is_side THEN CASE WHEN item.is_purged IS FALSE THEN 'stored' ELSE 'stale' END
+      WHEN new.is_side THEN CASE item.is_purged WHEN false THEN 'stored' WHEN true THEN 'forbidden' ELSE 'stale' END
       WHEN NOT item.is_purged AND new.parent IS DISTINCT FROM item.head THEN 'stale'
-      WHEN new.by_agent AND (push.review = 'all' OR push.review = 'rules'
+      WHEN new.by_agent AND (item.is_strict OR touched.is_strict OR push.review = 'all' OR push.review = 'rules'
         AND (content ->> 'kind' = 'rule' OR item.kind = 'rule' OR touched.has_rule)) THEN 'review'
       WHEN content ? 'supersedes' AND auth.supersedes_itself(workspace, new.item, content ->> 'supersedes') THEN 'circle'
       ELSE 'stored' END;
-    IF outcome = 'stored' AND stored_at IS NULL THEN
+    IF outcome <> 'stored' THEN
+      stored_at := NULL;
+    ELSIF stored_at IS NULL THEN
       IF NOT new.is_side THEN
-        IF item.places <> own_places THEN PERFORM auth.move_item(workspace, new.item, item.places, own_places); END IF;
+        IF item.places <> own_places OR item.id IS NULL AND has_suggestions THEN
+          PERFORM auth.move_item(workspace, new.item, item.places, own_places);
+        END IF;
         item.places := own_places;
-        INSERT INTO team.items VALUES (workspace, new.item, new.id, content ->> 'kind', content ->> 'supersedes', own_places,
+        INSERT INTO team.items VALUES (workspace, new.item, new.id, content ->> 'kind',
+          content @> '{"enforcement":"strict"}' AND new.change <> 'deleted', content ->> 'supersedes', own_places,
           CASE WHEN new.change = 'deleted' THEN now() END)
-        ON CONFLICT (workspace_id, id) DO UPDATE SET (head, kind, supersedes, places, deleted_at, is_purged) =
-          (excluded.head, excluded.kind, excluded.supersedes, excluded.places, excluded.deleted_at, false);
+        ON CONFLICT (workspace_id, id) DO UPDATE SET (head, kind, is_strict, supersedes, places, deleted_at, is_purged) =
+          (excluded.head, excluded.kind, excluded.is_strict, excluded.supersedes, excluded.places, excluded.deleted_at, false);
       END IF;
       latest := latest + 1;
       stored_at := latest;
@@ -188,19 +197,19 @@ BEGIN
     own_places := auth.places_of(workspace, auth.parsed(new.proposal) -> 'content');
     target_places := coalesce((SELECT places FROM team.items WHERE workspace_id = workspace AND id = target), '{}');
     SELECT * INTO old FROM team.suggestions WHERE workspace_id = workspace AND id = new.id;
-    IF (own_places || target_places || old.places || old.item_places) && push.closed THEN
+    IF own_places IS NULL OR (own_places || target_places || old.places || old.item_places) && push.closed THEN
       RETURN NEXT 'forbidden';
       CONTINUE;
     END IF;
     latest := latest + 1;
-    IF old.id IS NULL THEN
+    IF old.id IS NULL OR old.proposal IS NULL AND old.state = 'accepted' THEN
+      DELETE FROM team.suggestions WHERE workspace_id = workspace AND id = new.id;
       INSERT INTO team.suggestions VALUES (workspace, new.id, latest, new.state, least(new.at, now()), target, push.sender,
         own_places, target_places, new.proposal);
     ELSIF old.state = 'open' AND new.state <> 'open' OR (old.state, new.state) = ('dismissed', 'accepted')
       OR (old.state, new.state) = ('accepted', 'open') AND new.at > old.at
     THEN
-      UPDATE team.suggestions SET position = latest, state = new.state, at = now(), proposal = coalesce(proposal, new.proposal)
-      WHERE workspace_id = workspace AND id = new.id;
+      UPDATE team.suggestions SET position = latest, state = new.state, at = now() WHERE workspace_id = workspace AND id = new.id;
     ELSE
       -- Moved up the feed, so that the sender learns what stands.
       UPDATE team.suggestions SET position = latest WHERE workspace_id = workspace AND id = new.id;
@@ -216,27 +225,37 @@ CREATE FUNCTION team.push_activity(workspace uuid, entries json) RETURNS void SE
   SELECT w.org_id, w.id, (SELECT auth.uid()), e.id, least(e.at, now()), client, session, moment, item, form, path, note
   FROM team.workspaces w, json_to_recordset(entries)
     AS e (id text, at timestamptz, client text, session text, moment text, item text, form text, path text, note text)
-  WHERE w.id = workspace ON CONFLICT DO NOTHING;
+  WHERE w.id = workspace AND e.at > now() - interval '90 days' ON CONFLICT DO NOTHING;
 $$;
 
--- Needs no token: it removes only what has run out, and returns nothing.
-CREATE FUNCTION auth.tidy() RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
-  SELECT pg_advisory_xact_lock(hashtext('pathrule tidy'));
+-- Needs no token: it removes only what has run out. Each call does a part, and says whether to call again.
+CREATE FUNCTION auth.tidy() RETURNS boolean SECURITY DEFINER LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT pg_try_advisory_xact_lock(hashtext('pathrule tidy')) THEN RETURN false; END IF;
+  WITH purged AS (
+    UPDATE team.items SET is_purged = true WHERE deleted_at < now() - interval '30 days' AND (workspace_id, id) IN (
+      SELECT workspace_id, id FROM team.items WHERE deleted_at < now() - interval '30 days' AND NOT is_purged LIMIT 2000)
+    RETURNING workspace_id, id, head, supersedes
+  ), history AS (
+    DELETE FROM team.versions v USING purged p WHERE (v.workspace_id, v.item_id) = (p.workspace_id, p.id) AND v.id <> p.head)
+  -- A chain of superseding goes on through a deleted item, so that link stays.
+  UPDATE team.versions v SET content = CASE WHEN p.supersedes IS NOT NULL THEN
+    json_build_object('kind', 'memory', 'title', 'Purged', 'body', 'Purged', 'paths', '[]'::json, 'supersedes', p.supersedes)::text END
+  FROM purged p WHERE (v.workspace_id, v.item_id, v.id) = (p.workspace_id, p.id, p.head);
+  IF FOUND THEN RETURN true; END IF;
+  DELETE FROM team.activity WHERE ctid = ANY (ARRAY(
+    SELECT old.ctid FROM team.workspaces w,
+      LATERAL (SELECT ctid FROM team.activity WHERE workspace_id = w.id AND at < now() - interval '90 days' LIMIT 20000) old LIMIT 20000));
+  IF FOUND THEN RETURN true; END IF;
+  UPDATE team.suggestions SET proposal = NULL WHERE state <> 'open' AND at < now() - interval '30 days' AND proposal IS NOT NULL;
+  DELETE FROM team.invitations WHERE expires_at < now();
   DELETE FROM auth.sessions WHERE expires_at < now();
   DELETE FROM auth.tokens WHERE expires_at < now();
   DELETE FROM auth.grants WHERE expires_at < now();
-  DELETE FROM auth.attempts WHERE expires_at < now();
   DELETE FROM auth.foundings WHERE expires_at < now();
   DELETE FROM auth.device_codes WHERE expires_at < now() - interval '1 hour';
-  DELETE FROM team.invitations WHERE expires_at < now();
-  DELETE FROM team.activity a USING team.workspaces w WHERE a.workspace_id = w.id AND a.at < now() - interval '90 days';
-  UPDATE team.suggestions SET proposal = NULL WHERE state <> 'open' AND at < now() - interval '30 days' AND proposal IS NOT NULL;
-  WITH purged AS (
-    UPDATE team.items SET is_purged = true WHERE deleted_at < now() - interval '30 days' AND NOT is_purged
-    RETURNING workspace_id, id, head
-  ), history AS (
-    DELETE FROM team.versions v USING purged p WHERE (v.workspace_id, v.item_id) = (p.workspace_id, p.id) AND v.id <> p.head)
-  UPDATE team.versions v SET content = NULL FROM purged p WHERE (v.workspace_id, v.item_id, v.id) = (p.workspace_id, p.id, p.head);
-$$;
+  DELETE FROM auth.attempts WHERE expires_at < now();
+  RETURN false;
+END $$;
 
 GRANT EXECUTE ON FUNCTION auth.tidy, team.push_versions, team.push_suggestions, team.push_activity TO pathrule_app;

@@ -22,6 +22,11 @@ BEGIN
       GRANT pathrule_owner TO CURRENT_USER;
     END;
   END IF;
+  BEGIN
+    -- A log of statements would hold tokens. Only a superuser can set this.
+    EXECUTE format('ALTER ROLE pathrule_app IN DATABASE %I SET log_parameter_max_length = 0', current_database());
+  EXCEPTION WHEN insufficient_privilege THEN NULL;
+  END;
   -- An object that injected SQL made would outlive its request, on a pooled connection.
   EXECUTE format('REVOKE TEMPORARY, CREATE ON DATABASE %I FROM PUBLIC', current_database());
   EXECUTE format('GRANT CONNECT ON DATABASE %I TO pathrule_app', current_database());

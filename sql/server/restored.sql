@@ -7,6 +7,6 @@ DELETE FROM auth.foundings;
 DELETE FROM team.invitations;
 DELETE FROM auth.sessions WHERE kind = 'web';
 -- A device's refresh token has rotated since, so the next one of its family is believed, once.
-UPDATE auth.sessions SET is_restored = true WHERE kind = 'device';
+UPDATE auth.sessions SET believed_until = now() + interval '7 days' WHERE kind = 'device';
 DELETE FROM auth.tokens t USING auth.sessions s WHERE s.id = t.session_id AND s.kind = 'device';
 NOTIFY pathrule;

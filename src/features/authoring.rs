@@ -107,9 +107,11 @@ impl<'a> Editor<'a> {
     /// Brings back a deleted item, or with `content` what the item once said.
     pub fn restore(&self, item: &Item, content: Option<&Content>) -> Result<Saved> {
         self.revise(item, |item| {
-            let content = content.unwrap_or(item.content());
-            let differs = item.status() == Status::Deleted || content != item.content();
-            Ok(differs.then(|| (Change::Restored, content.clone())))
+            // Going back must not share what has become personal, nor the other way round.
+            let content =
+                Content { personal: item.content().personal, ..content.unwrap_or(item.content()).clone() };
+            let differs = item.status() == Status::Deleted || content != *item.content();
+            Ok(differs.then_some((Change::Restored, content)))
         })
     }
 

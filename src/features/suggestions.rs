@@ -80,6 +80,12 @@ pub fn dismiss(project: &Project, author: &Author, typed: &str) -> Result<Sugges
             !author.is_agent || (suggestion.proposal.by_agent && suggestion.proposal.author == author.name),
             "an agent can withdraw only its own suggestions; {ASK_A_PERSON}, with `pathrule dismiss ID`"
         );
+        let standing = project.store.link(project.workspace().num)?.and_then(|link| link.standing);
+        let content = &suggestion.proposal.content;
+        standing
+            .iter()
+            .filter(|_| !content.personal)
+            .try_for_each(|standing| standing.ensure_can_change(content))?;
         project.store.settle_suggestion(suggestion.num, State::Dismissed, author.now)?;
         Ok(Suggestion { state: State::Dismissed, at: author.now, ..suggestion })
     })

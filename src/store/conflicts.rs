@@ -9,8 +9,9 @@ use crate::core::team::reconcile::Conflict;
 
 impl Store {
     pub(super) fn keep_conflict(&self, workspace: WorkspaceNum, conflict: &Conflict) -> Result<()> {
-        let mut statement = self.connection.prepare_cached("INSERT INTO conflicts VALUES (?, ?)")?;
-        Ok(statement.execute(params![workspace, conflict]).map(drop)?)
+        let mut statement =
+            self.connection.prepare_cached("INSERT OR IGNORE INTO conflicts VALUES (?, ?, ?)")?;
+        Ok(statement.execute(params![workspace, conflict.id, conflict]).map(drop)?)
     }
 
     /// Oldest first.
@@ -29,7 +30,7 @@ impl Store {
     }
 
     pub fn drop_conflict(&self, workspace: WorkspaceNum, id: &Id) -> Result<()> {
-        let sql = "DELETE FROM conflicts WHERE workspace = ? AND conflict ->> 'id' = ?";
+        let sql = "DELETE FROM conflicts WHERE workspace = ? AND id = ?";
         Ok(self.connection.execute(sql, params![workspace, id]).map(drop)?)
     }
 }

@@ -108,12 +108,13 @@ impl Store {
         Ok(batch)
     }
 
-    pub fn mark_sent(&self, workspace: WorkspaceNum, version: VersionNum, position: i64) -> Result<()> {
+    /// Says whether it was in the outbox.
+    pub fn mark_sent(&self, workspace: WorkspaceNum, version: VersionNum, position: i64) -> Result<bool> {
         self.connection
             .prepare_cached("UPDATE versions SET position = ? WHERE num = ?")?
             .execute(params![position, version])?;
         let sql = "DELETE FROM outbox WHERE workspace = ? AND version = ?";
-        Ok(self.connection.prepare_cached(sql)?.execute(params![workspace, version]).map(drop)?)
+        Ok(self.connection.prepare_cached(sql)?.execute(params![workspace, version])? > 0)
     }
 
     /// The next batch. One that must stay on this machine has no proposal.
@@ -140,15 +141,15 @@ impl Store {
         Ok(batch)
     }
 
-    /// One that was decided in the meantime stays unsent.
+    /// One that was decided in the meantime stays unsent. A decision that the server refuses is undone.
     pub fn mark_suggestion_sent(
         &self,
         workspace: WorkspaceNum,
         sent: &SharedSuggestion,
         is_stored: bool,
     ) -> Result<()> {
-        let sql =
-            "UPDATE suggestions SET unsent = state != ?, shared = shared OR ? WHERE workspace = ? AND id = ?";
+        let sql = "UPDATE suggestions SET unsent = state != ?1, state = iif(shared AND NOT ?2, 'open', state), shared = shared OR ?2 \
+                   WHERE workspace = ?3 AND id = ?4";
         Ok(self
             .connection
             .prepare_cached(sql)?

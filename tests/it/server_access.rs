@@ -78,7 +78,7 @@ fn each_role_can_do_just_what_the_matrix_says() {
             "POST",
             format!("{o}/invitations"),
             json!({ "email": "new@example.com", "role": "admin" }),
-            "",
+            "change_role",
             false,
         ),
         (
@@ -185,6 +185,7 @@ fn no_spelling_of_a_path_gets_a_write_past_an_override() {
     let (token, workspace, head) =
         (mate.token(), mate.workspace(), owner.json(&["show", "cents"])["version_id"].clone());
     let write = |item, parent, content| push(&server, &token, &workspace, version(item, parent, content));
+    let many = format!("/{{{}}}", (0..20).map(|n| format!("{{a{n},b{n}}}")).collect::<Vec<_>>().join(","));
     for path in [
         "/billing",
         "billing/",
@@ -194,6 +195,8 @@ fn no_spelling_of_a_path_gets_a_write_past_an_override() {
         "/{web,billing}",
         "/bill{ing,s}/*.py",
         "**/billing/**",
+        "/bill*/x",
+        "/billing*",
     ] {
         assert_eq!(
             write("new", json!(null), with(memory("m", "/"), json!({ "paths": ["/web", path] }))),
@@ -201,6 +204,7 @@ fn no_spelling_of_a_path_gets_a_write_past_an_override() {
             "{path}"
         );
     }
+    assert_eq!(write("new", json!(null), memory("m", &many)), "invalid");
     assert_eq!(write("cents", head, rule("cents", "/web")), "forbidden");
     assert_eq!(
         write("new", json!(null), with(rule("m", "/web"), json!({ "supersedes": "cents" }))),
@@ -294,4 +298,19 @@ fn a_ci_token_checks_a_diff_without_a_home_until_it_is_revoked_or_expires() {
     server.admin("UPDATE auth.tokens SET expires_at = expires_at - interval '25 hours'");
     check(&second).fails(1, &["expired"]);
     owner.run(&["token", "create", "--days", "400"], "").fails(1, &["365"]);
+}
+
+#[test]
+fn an_override_binds_an_invitee_from_the_start_and_the_roles_below() {
+    let server = Server::start();
+    let (owner, [viewer]) =
+        server.team(&[memory("pay", "/hr"), memory("app", "/web"), memory("any", "/*")], ["viewer"]);
+    owner.ok(&["member", "invite", "guest@example.com"]);
+    owner.ok(&["access", "hide", "/web", "--member", "Guest@example.com"]);
+    owner.ok(&["access", "hide", "/hr", "--role", "member"]);
+    let guest = server.invite(&owner, "guest", "member");
+    guest.ok(&["workspace", "join"]);
+    assert_eq!(guest.ids(), ["any"]);
+    assert_eq!(viewer.sync().ids(), ["any", "app"]);
+    owner.run(&["member", "invite", "boss@example.com", "--role", "admin"], "").fails(2, &["password"]);
 }

@@ -280,3 +280,96 @@ fn a_purged_item_is_gone_from_the_server_and_from_a_replica_that_was_away() {
     mate.sync();
     assert_eq!((owner.sync().ids(), body(&owner, "old")), (vec!["old".into()], "again".into()));
 }
+
+#[test]
+fn what_became_personal_at_joining_stays_so() {
+    let server = Server::start();
+    let (owner, []) = server.team(&[], []);
+    let (mate, own) =
+        (server.invite(&owner, "mate", "member"), [memory("a", "/"), memory("b", "/"), memory("c", "/")]);
+    mate.ok(&["init"]);
+    mate.import(&own);
+    mate.ok(&["memory", "delete", "c"]);
+    mate.ok(&["workspace", "join"]);
+    mate.import(&own[..1]);
+    mate.ok(&["memory", "restore", "b", "--version", "1"]);
+    mate.ok(&["memory", "restore", "c"]);
+    mate.git(&["init", "-q", "../scratch"]);
+    mate.run_in("../scratch", &["init"]).ok();
+    mate.run_in("../scratch", &["memory", "add", "Other", "--body", "<other>"]).ok();
+    mate.run(&["workspace", "move", ".", "../scratch"], "").fails(1, &["shared unasked"]);
+    assert_eq!((mate.sync().ids().len(), owner.sync().ids().len()), (3, 0));
+}
+
+#[test]
+fn a_full_sync_keeps_nothing_that_has_become_hidden() {
+    let server = Server::start();
+    let (owner, [mate, gone]) =
+        server.team(&[memory("pay", "/hr"), memory("moved", "/hr")], ["member", "member"]);
+    owner.ok(&["memory", "edit", "moved", "--path", "/web", "--body", "public"]);
+    owner.sync();
+    [&mate, &gone].iter().for_each(|user| user.sync().relay.offline(true));
+    owner.ok(&["access", "hide", "/hr", "--role", "member"]);
+    owner.ok(&["member", "remove", &gone.email]);
+    for user in [&mate, &gone] {
+        user.ok(&["daemon", "stop"]);
+        user.relay.offline(false);
+        let (home, url) = (pathrule::features::home::Home::at(user.state()), &user.relay.url);
+        let (store, remote) =
+            (home.create_store().unwrap(), pathrule::features::team::Remote::new(&home, url));
+        let round =
+            pathrule::features::team::sync::round(&home, &store, store.links().unwrap()[0].0, &remote, true);
+        assert_eq!(round.is_ok(), user.email == mate.email);
+        lacks(&user.stored(), &["<pay>", "<moved>"]);
+    }
+    assert_eq!(mate.ids(), ["moved"]);
+}
+
+#[test]
+fn a_merge_neither_loosens_a_strict_rule_nor_empties_its_paths() {
+    let server = Server::start();
+    let advisory = with(rule("cents", "/billing"), json!({ "checks": [{ "forbid": "float" }] }));
+    let (owner, [mate]) = server
+        .team(&[advisory, with(rule("two", "/"), json!({ "paths": ["/web", "/billing"] }))], ["member"]);
+    owner.ok(&["workspace", "review", "none"]);
+    mate.sync().relay.offline(true);
+    run(mate.command(&["rule", "edit", "cents", "--clear-checks"]).env("CLAUDECODE", "1"), "").ok();
+    mate.ok(&["rule", "edit", "two", "--remove-path", "/web"]);
+    owner.ok(&["rule", "edit", "cents", "--strict"]);
+    owner.ok(&["rule", "edit", "two", "--remove-path", "/billing"]);
+    owner.sync();
+    mate.relay.offline(false);
+    for user in [mate.sync(), owner.sync()] {
+        has(&user.agent().write("billing/a.py", "float").denial, &["About cents"]);
+        assert_eq!(
+            (user.listed(&["suggestions"], "item_id"), &user.json(&["show", "two"])["paths"]),
+            (vec!["cents".into()], &json!(["/web"]))
+        );
+    }
+    assert_eq!(mate.listed(&["conflicts"], "item_id"), ["two"]);
+}
+
+#[test]
+fn superseding_reaches_through_items_that_a_newcomer_never_gets() {
+    let server = Server::start();
+    let after = |id, old| with(memory(id, "/"), json!({ "supersedes": old }));
+    let owner = server.founder("owner", "acme");
+    owner.ok(&["init"]);
+    owner.import(&[
+        memory("a", "/"),
+        after("b", "a"),
+        after("c", "b"),
+        memory("x", "/"),
+        after("y", "x"),
+        after("z", "y"),
+    ]);
+    owner.ok(&["memory", "delete", "b"]);
+    owner.ok(&["workspace", "share"]);
+    owner.ok(&["memory", "delete", "y"]);
+    owner.sync();
+    server.admin("UPDATE team.items SET deleted_at = deleted_at - interval '31 days'; SELECT auth.tidy()");
+    let mate = server.invite(&owner, "mate", "viewer");
+    mate.ok(&["workspace", "join"]);
+    assert_eq!([owner.ids(), mate.ids()], [["c", "z"]; 2]);
+    lacks(&mate.stored(), &["<b>", "<y>"]);
+}

@@ -25,10 +25,10 @@ pub fn merge(base: &Content, ours: &Content, theirs: &Content) -> (Content, Vec<
         kind: field!(kind),
         title: field!(title),
         body,
-        scopes: field!(scopes, |base, ours, theirs| Some(set(base, ours, theirs))),
+        scopes: field!(scopes, set),
         priority: field!(priority),
         enforcement: field!(enforcement),
-        checks: field!(checks, |base, ours, theirs| Some(set(base, ours, theirs))),
+        checks: field!(checks, set),
         description: field!(description),
         personal: field!(personal),
         supersedes: field!(supersedes),
@@ -80,9 +80,11 @@ fn lines(base: &str, ours: &str, theirs: &str) -> (String, bool) {
     if text.trim().is_empty() { (theirs.to_owned(), false) } else { (text, is_clean) }
 }
 
-fn set<T: Clone + PartialEq>(base: &[T], ours: &[T], theirs: &[T]) -> Vec<T> {
+/// `None` if each side has removed what the other kept, which would switch a rule off.
+#[expect(clippy::ptr_arg, reason = "it is called with whole fields")]
+fn set<T: Clone + PartialEq>(base: &Vec<T>, ours: &Vec<T>, theirs: &Vec<T>) -> Option<Vec<T>> {
     let kept = ours.iter().filter(|member| theirs.contains(member) || !base.contains(member));
-    kept.chain(theirs.iter().filter(|member| !base.contains(member) && !ours.contains(member)))
-        .cloned()
-        .collect()
+    let added = theirs.iter().filter(|member| !base.contains(member) && !ours.contains(member));
+    Some(kept.chain(added).cloned().collect())
+        .filter(|merged: &Vec<T>| !merged.is_empty() || ours.is_empty() || theirs.is_empty())
 }

@@ -92,6 +92,7 @@ impl Scope {
         }
         let path =
             base.join(&text).with_context(|| format!("the path {shown:?} is outside the workspace"))?;
+        ensure!(path.0.len() <= MAX_SCOPE_BYTES, "the path {shown:?} is longer than {MAX_SCOPE_BYTES} bytes");
         glob::alternatives(path.as_str()).with_context(|| format!("the path {shown:?} is not usable"))?;
         Ok(Self(match path.0.strip_prefix("/**") {
             Some(rest) => format!("**{rest}"),

@@ -126,13 +126,14 @@ impl Listed for Member {
     const PATH: &str = "/orgs/{org}/members";
 }
 
-/// Make a link by which one person joins. It replaces an earlier one for that address.
+/// Make a link by which one person joins. It replaces an earlier one for that address. Only an admin's
+/// invitation needs the grant.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Invite {
     pub email: String,
     pub role: Role,
 }
-endpoint!(Invite: POST "/orgs/{org}/invitations" -> Invitation);
+endpoint!(Invite: POST "/orgs/{org}/invitations" -> Invitation, GRANT: Option<Action> = Some(Action::ChangeRole));
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Invitation {
@@ -189,7 +190,7 @@ endpoint!(SetReview: PUT "/workspaces/{workspace}/review" -> Done);
 pub struct DeleteWorkspace {}
 endpoint!(DeleteWorkspace: DELETE "/workspaces/{workspace}" -> Done, GRANT: Option<Action> = Some(Action::DeleteWorkspace));
 
-/// Hide a path or make it read-only, for one `email` or one `role`. Without `access`, lift that.
+/// Hide a path or make it read-only, for one `email`, or for a `role` and those below. Without `access`, lift that.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Override {
     pub path: String,

@@ -147,6 +147,8 @@ pub enum Outcome {
     /// The item has a newer version: read the feed, merge, and send again.
     Stale,
     Forbidden,
+    /// The content is missing, personal, or not a valid item.
+    Invalid,
     /// An agent's change, which has to be a suggestion.
     Review,
     /// The item would supersede itself.

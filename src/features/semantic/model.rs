@@ -31,7 +31,7 @@ const QUERY_TOKENS_FROM_START: usize = 40;
 const WORDS: &str = "embeddings.word_embeddings.weight";
 /// Some models put all texts close together. So each one's scale is set by how alike it finds small
 /// talk and a team's notes, which for the default model is this.
-const CLOSENESS_OF_UNRELATED: f32 = 0.05;
+const CLOSENESS_OF_UNRELATED: f32 = 0.046;
 const SMALL_TALK: [&str; 4] =
     ["say something funny", "ok, go on then", "how are you today?", "what should I cook tonight"];
 const NOTES: [&str; 4] = [

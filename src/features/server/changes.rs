@@ -11,12 +11,14 @@ use crate::core::knowledge::Id;
 use crate::core::knowledge::suggestion::Proposal;
 use crate::core::team::api::MAX_PAGE;
 use crate::core::team::feed::{self, *};
-use crate::core::team::{Done, names};
+use crate::core::team::{Done, Refusal, Role, names};
 
 /// Below the idle timeout of common proxies.
 const WAIT: Duration = Duration::from_secs(25);
 const MAX_LABEL_CHARACTERS: usize = 300;
 const MAX_TEXT_CHARACTERS: usize = 1_024;
+
+static CHECKERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
 
 impl Handle for ReadFeed {
     async fn handle(self, call: &Call) -> Result<Feed> {
@@ -48,8 +50,29 @@ impl Handle for Watch {
 impl Handle for Push {
     async fn handle(self, call: &Call) -> Result<Receipts> {
         let generation = self.generation.parse::<Uuid>().unwrap_or_default();
-        // Checking a rule compiles its patterns.
-        let (versions, suggestions) = valid(tokio::task::spawn_blocking(|| rows(self)).await?)?;
+        // Checking a rule compiles its patterns, which is not done for someone who could store nothing.
+        let standing: Option<Standing> = call.value("team.standing($1)", &[&call.id(0)]).await?;
+        match standing.map(|standing| standing.role) {
+            None => {
+                return Err(Refusal::of(
+                    "not_found",
+                    "there is no such workspace, or you have no access to it",
+                ));
+            }
+            Some(Role::Viewer) => {
+                let refused = |count| {
+                    (0..count).map(|_| Receipt { outcome: Outcome::Forbidden, position: None }).collect()
+                };
+                return Ok(Receipts {
+                    versions: refused(self.versions.len()),
+                    suggestions: refused(self.suggestions.len()),
+                });
+            }
+            Some(_) => {}
+        }
+        let turn = CHECKERS.acquire().await?;
+        let (versions, suggestions) =
+            valid(tokio::task::spawn_blocking(move || (rows(self), turn).0).await?)?;
         let sql = "json_build_object(
             'versions', ARRAY(SELECT to_json(r) FROM team.push_versions($1, $2, $3::text::json) r (outcome, position)),
             'suggestions', ARRAY(SELECT json_build_object('outcome', r) FROM team.push_suggestions($1, $2, $4::text::json) r))";
@@ -70,11 +93,11 @@ fn rows(Push { versions, suggestions, .. }: Push) -> Result<(String, String)> {
             .into_iter()
             .chain(&version.parent)
             .try_for_each(|id| Id::parse(id.as_str()).map(drop))?;
-        let content = version.content.take().context("it is missing").and_then(feed::checked);
-        let content = content.with_context(|| format!("the content of {}", version.item))?;
+        // One that is not valid goes on without content, so that it alone is refused.
+        let content = version.content.take().and_then(|content| feed::checked(content).ok());
         let mut row =
             json!(SharedVersion { author: names::label(&version.author, MAX_LABEL_CHARACTERS), ..version });
-        row["content"] = serde_json::to_string(&content)?.into();
+        row["content"] = content.as_ref().map(serde_json::to_string).transpose()?.into();
         Ok(row)
     };
     let suggestion = |SharedSuggestion { id, state, at, proposal, .. }| {
@@ -84,15 +107,18 @@ fn rows(Push { versions, suggestions, .. }: Push) -> Result<(String, String)> {
             .iter()
             .flat_map(|(item, version)| [item, version])
             .try_for_each(|id| Id::parse(id.as_str()).map(drop))?;
-        let proposal = Proposal {
-            content: feed::checked(proposal.content)?,
-            author: names::label(&proposal.author, MAX_LABEL_CHARACTERS),
-            reason: names::label(&proposal.reason, MAX_TEXT_CHARACTERS),
+        let (author, reason) = (
+            names::label(&proposal.author, MAX_LABEL_CHARACTERS),
+            names::label(&proposal.reason, MAX_TEXT_CHARACTERS),
+        );
+        let proposal = feed::checked(proposal.content.clone()).ok().map(|content| Proposal {
+            content,
+            author,
+            reason,
             ..proposal
-        };
-        Ok(
-            json!({ "id": Id::parse(Id::as_str(&id))?, "state": state, "at": at, "proposal": serde_json::to_string(&proposal)? }),
-        )
+        });
+        let proposal = proposal.as_ref().map(serde_json::to_string).transpose()?;
+        Ok(json!({ "id": Id::parse(Id::as_str(&id))?, "state": state, "at": at, "proposal": proposal }))
     };
     let text = |rows: Result<Value>| rows.map(|rows| rows.to_string());
     Ok((

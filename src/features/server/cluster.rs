@@ -22,12 +22,13 @@ const START_PATIENCE: Duration = Duration::from_secs(120);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 /// Failures in a row after which a first start is given up.
 const MAX_FAILED_STARTS: u32 = 20;
-/// The last three keep tokens and content out of its log.
-const SETTINGS: [&str; 5] = [
+/// Its log gets no token, content or refusal.
+const SETTINGS: [&str; 6] = [
     "listen_addresses=",
     "max_connections=50",
     "log_min_error_statement=panic",
-    "log_error_verbosity=terse",
+    "log_min_messages=log",
+    "log_checkpoints=off",
     "log_parameter_max_length=0",
 ];
 
@@ -72,16 +73,20 @@ impl Cluster {
             (client, failed) = (operator.connect().ok(), failed + failures.try_iter().count() as u32);
             client.is_some() || failed >= MAX_FAILED_STARTS
         });
-        let mut client = client.with_context(|| {
+        client.with_context(|| {
             format!("Postgres did not start; see {}", folder.join("postgres.log").display())
         })?;
-        schema::migrate(&mut client)?;
-        schema::set_serving_password(&mut client, &cluster.password(SERVING_ROLE)?)?;
         Ok(cluster)
     }
 
     pub fn is_own(&self) -> bool {
         self.running.is_some()
+    }
+
+    pub fn migrate(&self) -> Result<()> {
+        let mut client = self.operator()?.connect()?;
+        schema::migrate(&mut client)?;
+        schema::set_serving_password(&mut client, &self.password(SERVING_ROLE)?)
     }
 
     pub fn operator(&self) -> Result<Address> {

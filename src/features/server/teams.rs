@@ -25,7 +25,7 @@ impl Query for Workspace {
 }
 
 impl Query for Override {
-    const SQL: &str = "SELECT path, email, role, access FROM team.overrides LEFT JOIN team.users ON id = user_id \
+    const SQL: &str = "SELECT path, coalesce(email, invitee) AS email, role, access FROM team.overrides LEFT JOIN team.users ON id = user_id \
                        WHERE workspace_id = $1 ORDER BY path, role, email";
 }
 
@@ -52,8 +52,9 @@ impl Handle for Transfer {
 impl Handle for Invite {
     async fn handle(self, call: &Call) -> Result<Invitation> {
         let (email, secret) = (valid(names::email(&self.email))?, new_secret("")?);
-        let sql = "team.invite($1, $2, $3::text::team.role, $4)";
-        let expires_at = call.value(sql, &[&call.id(0), &email, &self.role.as_str(), &secret]).await?;
+        let sql = "team.invite($1, $2, $3::text::team.role, $4, $5)";
+        let expires_at =
+            call.value(sql, &[&call.id(0), &email, &self.role.as_str(), &secret, &call.grant]).await?;
         Ok(Invitation { link: format!("{}/join/{secret}", call.server.url), expires_at })
     }
 }

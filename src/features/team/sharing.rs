@@ -62,10 +62,42 @@ fn link(project: &Project, remote: &Remote, id: String, name: String) -> Result<
     project.store.save_link(project.workspace().num, &link).map(|()| link)
 }
 
+/// Deleted items stay here, so an item that supersedes another through one is first pointed past it.
+fn queue_all(project: &Project, author: &Author) -> Result<()> {
+    let (store, workspace, mut detours) = (&project.store, project.workspace().num, Vec::new());
+    store.each_item(
+        workspace,
+        ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded] },
+        |item| {
+            let live = item
+                .content()
+                .supersedes
+                .as_ref()
+                .map(|_| store.live_predecessor(item.num))
+                .transpose()?
+                .flatten();
+            detours.extend(
+                live.filter(|live| item.content().supersedes.as_ref() != Some(&live.id))
+                    .map(|live| (item, live.id)),
+            );
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
+    store.write(workspace, &Author { allows_secrets: true, ..author.clone() }, |writer| {
+        detours.into_iter().try_for_each(|(item, live)| {
+            writer
+                .revise(&item, Change::Edited, Content { supersedes: Some(live), ..item.content().clone() })
+                .map(drop)
+        })
+    })?;
+    store.queue_all(workspace)
+}
+
 /// Makes a workspace on the server, and queues every item that is neither personal nor deleted.
 pub fn share(
     home: &Home,
     project: &Project,
+    author: &Author,
     remote: &Remote,
     org: &Org,
     name: Option<String>,
@@ -88,8 +120,7 @@ pub fn share(
         created => created?,
     };
     store.writing(|| {
-        store
-            .queue_all(workspace.num)
+        queue_all(project, author)
             .and_then(|()| link(project, remote, created.id, format!("{}/{name}", org.name)))
     })
 }
@@ -109,11 +140,11 @@ pub fn join(
     store.writing(|| {
         let mut own = Vec::new();
         if uploads {
-            store.queue_all(workspace)?;
+            queue_all(project, author)?;
         } else {
             store.each_item(
                 workspace,
-                ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded] },
+                ItemFilter { kind: None, statuses: &[Status::Active, Status::Superseded, Status::Deleted] },
                 |item| {
                     own.extend((!item.content().personal).then_some(item.num));
                     Ok(ControlFlow::Continue(()))
@@ -122,8 +153,10 @@ pub fn join(
             store.write(workspace, &Author { allows_secrets: true, ..author.clone() }, |writer| {
                 own.iter().try_for_each(|num| {
                     let item = store.item(*num)?.context("an item vanished while it was written")?;
+                    let change =
+                        if item.status() == Status::Deleted { Change::Deleted } else { Change::Edited };
                     writer
-                        .revise(&item, Change::Edited, Content { personal: true, ..item.content().clone() })
+                        .revise(&item, change, Content { personal: true, ..item.content().clone() })
                         .map(drop)
                 })
             })?;

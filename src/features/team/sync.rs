@@ -108,16 +108,21 @@ pub fn notice(home: &Home, store: &Store, now: Timestamp, may_miss_daemon: bool)
 
 impl Replica<'_> {
     fn exchange(&mut self, mut afresh: bool) -> Result<()> {
-        for _ in 0..MAX_PASSES {
+        let mut fruitless = 0;
+        loop {
+            let sent = self.tally.sent;
             self.pull(std::mem::take(&mut afresh))?;
             // What was sent comes back in the next pull, which moves the cursor past it.
             match self.push() {
                 Ok(false) => return trail::push(self),
                 Err(error) if !Refusal::is(&error, "restored") => return Err(error),
-                _ => {}
+                _ => fruitless += usize::from(self.tally.sent == sent),
             }
+            ensure!(
+                fruitless < MAX_PASSES,
+                "the server keeps turning down a change; try `pathrule sync --full`"
+            );
         }
-        Ok(())
     }
 
     pub fn pull(&mut self, mut afresh: bool) -> Result<()> {
@@ -128,7 +133,7 @@ impl Replica<'_> {
                 self.remote.call(&[&self.link.id], &ReadFeed { after: self.link.cursor, limit: None })?;
             let (before, is_first) = (self.link.clone(), self.link.generation.is_empty());
             let is_restored = !is_first
-                && (std::mem::take(&mut afresh)
+                && (std::mem::take(&mut afresh) && feed.standing.is_some()
                     || feed.generation != before.generation
                     || feed.standing.as_ref().is_some_and(|standing| standing.head < before.cursor));
             // This machine may have the only copy, so it is kept.
@@ -193,6 +198,9 @@ impl Replica<'_> {
             suggestions
                 .into_iter()
                 .try_for_each(|suggestion| store.receive_suggestion(workspace, suggestion))?;
+            if self.link.standing.as_ref().is_some_and(|standing| standing.head == self.link.cursor) {
+                writer.retry_dangling()?;
+            }
             store.save_link(workspace, &self.link).map(|()| received)
         })?;
         Ok(())
@@ -226,7 +234,9 @@ impl Replica<'_> {
             store.replicate(workspace, Timestamp::now(), |writer| {
                 let receipts_of_versions = || nums.iter().zip(&receipts.versions);
                 for ((_, num), receipt) in receipts_of_versions() {
-                    receipt.position.map_or(Ok(()), |position| store.mark_sent(workspace, *num, position))?;
+                    receipt
+                        .position
+                        .map_or(Ok(false), |position| store.mark_sent(workspace, *num, position))?;
                 }
                 for ((item, _), receipt) in receipts_of_versions()
                     .filter(|(_, receipt)| !matches!(receipt.outcome, Outcome::Stored | Outcome::Stale))

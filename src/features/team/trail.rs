@@ -14,9 +14,14 @@ const EVENTS_PER_BATCH: u32 = 200;
 
 pub fn push(Replica { store, workspace, remote, link, .. }: &mut Replica) -> Result<()> {
     loop {
-        let (events, mut entries) =
-            (store.events_after(*workspace, link.trail, EVENTS_PER_BATCH)?, Vec::new());
-        let Some((num, at, _)) = events.last() else { return Ok(()) };
+        let read =
+            || Ok((store.events_after(*workspace, link.trail, EVENTS_PER_BATCH)?, store.end_of_trail()?));
+        let ((events, end), mut entries) = (store.reading(read)?, Vec::new());
+        let Some((num, at, _)) = events.last() else {
+            // Past other workspaces' events too, which each look would read again.
+            let has_moved = std::mem::replace(&mut link.trail, end) != end;
+            return if has_moved { store.save_link(*workspace, link) } else { Ok(()) };
+        };
         for (num, at, event) in &events {
             entries.extend(store.reading(|| entries_of(store, *num, *at, event))?);
         }

@@ -189,6 +189,8 @@ fn import_one(
     // A line without an id is some version of the item, and must not undo the edits made since.
     let is_as_exported = id.is_some() && content == exported(project, &item, true)?;
     let content = if id.is_some() && !is_as_exported { content } else { item.content().clone() };
+    // An old file must not share what has become personal.
+    let content = Content { personal: content.personal || item.content().personal, ..content };
     if content != *item.content() && report.updated_ids.len() < MAX_REPORTED_IDS {
         report.updated_ids.push(item.id.clone());
     }

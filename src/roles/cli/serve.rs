@@ -107,12 +107,17 @@ pub fn run(context: &mut Context, mut args: Args) -> Result<()> {
         }
         Command::Restore { file, identity, replace, secrets } => {
             let rows = backup::open(&file, identity.as_deref(), || secrets.read("The backup's passphrase"))?;
-            let (_cluster, mut client) = connect(context, true)?;
-            dump::load(&mut client, rows, replace).context("nothing was restored")?;
-            context.report(
-                json!({ "file": file }),
-                format!("Restored {}. Clients send again what it lacks.", file.display()),
-            )
+            let (cluster, mut client) = connect(context, true)?;
+            let load = |client: &mut _| dump::load(client, rows, replace).context("nothing was restored");
+            let made = with_serving_password(&mut client, cluster.is_none(), load)?;
+            let password = made
+                .as_ref()
+                .map_or(String::new(), |made| format!("\nThe password of {SERVING_ROLE} is {made}"));
+            let text =
+                format!("Restored {}. Clients send again the items that it lacks.{password}", file.display());
+            context.report(json!({ "file": file, "password": made }), text)?;
+            context.out.warn("access is as it was at the backup; repeat each later override, removal, revocation and change of password");
+            Ok(())
         }
     }
 }
@@ -163,18 +168,28 @@ fn first_link(client: &mut postgres::Client, url: impl FnOnce() -> String) -> Re
     Ok(None)
 }
 
+/// Runs `change`, which may create the serving role, and gives the password if it had to make one.
+fn with_serving_password(
+    client: &mut postgres::Client,
+    sets_password: bool,
+    change: impl FnOnce(&mut postgres::Client) -> Result<()>,
+) -> Result<Option<String>> {
+    let is_new = !schema::has_serving_role(client)?;
+    change(client)?;
+    let given =
+        std::env::var("PATHRULE_APP_PASSWORD").ok().filter(|password| sets_password && !password.is_empty());
+    let made = (sets_password && is_new && given.is_none()).then(|| new_secret("")).transpose()?;
+    given.iter().chain(&made).try_for_each(|password| schema::set_serving_password(client, password))?;
+    Ok(made)
+}
+
 fn migrate(
     context: &mut Context,
     args: &Args,
     client: &mut postgres::Client,
     sets_password: bool,
 ) -> Result<()> {
-    let is_new = !schema::has_serving_role(client)?;
-    schema::migrate(client)?;
-    let given =
-        std::env::var("PATHRULE_APP_PASSWORD").ok().filter(|password| sets_password && !password.is_empty());
-    let made = (is_new && given.is_none()).then(|| new_secret("")).transpose()?;
-    given.iter().chain(&made).try_for_each(|password| schema::set_serving_password(client, password))?;
+    let made = with_serving_password(client, sets_password, schema::migrate)?;
     let link = first_link(client, || link_start(context, args))?;
     let mut lines =
         vec![format!("The schema is at version {}. Serve as the role {SERVING_ROLE}.", schema::VERSION)];
@@ -210,6 +225,7 @@ fn serve(context: &mut Context, args: Args) -> Result<()> {
         "another process is using {}",
         data_folder(context, &args).display()
     );
+    cluster.iter().try_for_each(Cluster::migrate)?;
     let has_accounts = schema::ensure_fit_to_serve(&mut address.connect()?)?;
     let link = cluster
         .as_ref()

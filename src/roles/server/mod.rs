@@ -117,8 +117,12 @@ async fn listen(server: Arc<Server>) {
 
 async fn tidy(server: Arc<Server>) {
     loop {
-        if let Err(error) = server.database.run(None, "SELECT auth.tidy()", &[]).await {
-            log("error", "cannot remove what has expired", json!({ "cause": format!("{error:#}") }));
+        match server.database.value(None, "auth.tidy()", &[]).await {
+            Ok(true) => continue,
+            Ok(false) => {}
+            Err(error) => {
+                log("error", "cannot remove what has expired", json!({ "cause": format!("{error:#}") }))
+            }
         }
         tokio::time::sleep(BETWEEN_TIDYINGS).await;
     }

@@ -24,7 +24,7 @@ impl Description {
         let (input, text) = (E::json_schema(&mut self.schemas).to_value(), json!({ "type": "string" }));
         let in_path = E::PATH.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let in_query = input["properties"].as_object().into_iter().flatten().filter(|_| !E::has_body());
-        let grant = |action| json!({ "name": GRANT_HEADER, "in": "header", "required": true, "schema": text, "description": format!("A grant for {action}.") });
+        let grant = |action| json!({ "name": GRANT_HEADER, "in": "header", "schema": text, "description": format!("A grant for {action}.") });
         let parameters: Vec<Value> = (in_path
             .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": text })))
         .chain(in_query.map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema })))

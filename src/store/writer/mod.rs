@@ -103,6 +103,10 @@ impl Store {
     pub fn merge_workspaces(&self, from: WorkspaceNum, into: WorkspaceNum) -> Result<()> {
         self.writing(|| {
             ensure!(self.link(from)?.is_none(), "it is shared; first run `pathrule workspace leave` there");
+            ensure!(
+                self.link(into)?.is_none() || !self.connection.prepare("SELECT 1 FROM items WHERE workspace = ?")?.exists([from])?,
+                "its items would be shared unasked; run `pathrule workspace leave` in the shared one, and join again afterwards"
+            );
             let sql = "SELECT id FROM items a WHERE workspace = ? AND EXISTS (SELECT 1 FROM items WHERE workspace = ? AND id = a.id)";
             let shared: Option<Id> = self.connection.query_row(sql, [from, into], |row| row.get(0)).optional()?;
             ensure!(shared.is_none(), "both workspaces have an item with the id {}", shared.map(|id| id.to_string()).unwrap_or_default());
@@ -116,7 +120,7 @@ impl Store {
             }
             self.connection.execute("DELETE FROM postings WHERE workspace = ?", [from])?;
             self.connection.execute("DELETE FROM workspaces WHERE num = ?", [from])?;
-            self.link(into)?.map_or(Ok(()), |_| self.queue_all(into))
+            Ok(())
         })
     }
 
@@ -228,12 +232,13 @@ impl Writer<'_> {
             content.fingerprint(),
             position,
             is_side,
+            position.is_some(),
             content
         ];
         let mut statement = self
             .store
             .connection
-            .prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            .prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         Ok(Version { num: VersionNum(statement.insert(values)?.try_into()?), ..version })
     }
 

@@ -19,6 +19,12 @@ pub(super) struct Unsent {
     pub version: Version,
     pub is_side: bool,
     pub by_agent: bool,
+    /// It is a teammate's, which a restored server may have lost.
+    pub is_received: bool,
+}
+
+pub(super) fn own(unsent: &[Unsent]) -> Vec<Version> {
+    unsent.iter().filter(|unsent| !unsent.is_received).map(|unsent| unsent.version.clone()).collect()
 }
 
 impl Store {
@@ -34,7 +40,7 @@ impl Store {
             &Author { name: String::new(), now, is_agent: false, allows_secrets: true },
             |writer| {
                 (writer.is_replicating, writer.link) = (true, None);
-                write(writer).and_then(|result| writer.retry_dangling().map(|()| result))
+                write(writer)
             },
         )
     }
@@ -67,7 +73,7 @@ impl Writer<'_> {
             }
             let num = *item.insert(item.map_or_else(|| self.add_item(id), Ok)?);
             let version = Version { num: VersionNum(0), id: version_id, parent, change, author, at, content };
-            new.push(self.insert_version(num, version, Some(position), is_side)?.num);
+            new.push(self.insert_version(num, version, Some(position), is_past)?.num);
         }
         item.map_or(Ok(()), |item| self.settle_head(item, id, new.first().copied())).map(|()| new.len())
     }
@@ -101,19 +107,25 @@ impl Writer<'_> {
         self.refile(Some(&own), &moved)
     }
 
-    /// Says whether the version is already here. If so the server has it, and what led up to it.
+    /// Says whether the version is already here. If so the server has it.
     fn confirm(&self, item: ItemNum, shared: &SharedVersion) -> Result<bool> {
         let connection = &self.store.connection;
-        let sql = "UPDATE versions SET position = ?, side = ? WHERE item = ? AND id = ? RETURNING num";
-        let values = params![shared.position, shared.is_side, item, shared.id];
-        let Some(num): Option<VersionNum> =
-            connection.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?
-        else {
-            return Ok(false);
-        };
-        let sql = "DELETE FROM outbox WHERE workspace = ?1 AND version IN \
-                   (SELECT num FROM versions WHERE item = ?2 AND (num = ?3 OR num < ?3 AND NOT side AND NOT ?4))";
-        connection.prepare_cached(sql)?.execute(params![self.workspace, item, num, shared.is_side])?;
+        let mut statement =
+            connection.prepare_cached("SELECT num, side FROM versions WHERE item = ? AND id = ?")?;
+        let known =
+            statement.query_row(params![item, shared.id], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+        let Some((num, was_side)): Option<(VersionNum, bool)> = known else { return Ok(false) };
+        connection
+            .prepare_cached("UPDATE versions SET side = ? WHERE num = ?")?
+            .execute(params![shared.is_side, num])?;
+        if self.store.mark_sent(self.workspace, num, shared.position)? && !was_side && !shared.is_side {
+            // The feed has passed over these, so they are hidden or purged.
+            for passed in
+                self.unsent(item)?.iter().filter(|unsent| !unsent.is_side && unsent.version.num < num)
+            {
+                self.remove_version(passed.version.num)?;
+            }
+        }
         connection
             .prepare_cached("DELETE FROM unseen WHERE workspace = ? AND version = ?")?
             .execute(params![self.workspace, num])?;
@@ -122,13 +134,13 @@ impl Writer<'_> {
 
     /// Oldest first.
     pub(super) fn unsent(&self, item: ItemNum) -> Result<Vec<Unsent>> {
-        let sql = "SELECT v.num, v.side, o.by_agent FROM versions v CROSS JOIN outbox o ON o.workspace = ? AND o.version = v.num \
+        let sql = "SELECT v.num, v.side, o.by_agent, v.received FROM versions v CROSS JOIN outbox o ON o.workspace = ? AND o.version = v.num \
                    WHERE v.item = ? ORDER BY v.num";
         let mut statement = self.store.connection.prepare_cached(sql)?;
         let rows = statement.query_and_then(params![self.workspace, item], |row| {
             let (_, version) =
                 self.store.version(row.get(0)?)?.context("an unsent version has no content")?;
-            Ok(Unsent { version, is_side: row.get(1)?, by_agent: row.get(2)? })
+            Ok(Unsent { version, is_side: row.get(1)?, by_agent: row.get(2)?, is_received: row.get(3)? })
         })?;
         rows.collect()
     }
@@ -150,7 +162,7 @@ impl Writer<'_> {
         let base = base.map(|num| self.store.version(num)).transpose()?.flatten().map(|(_, base)| base);
         let reconciled = reconcile(base.as_ref(), &mine.version, &theirs);
         let versions: Vec<Version> = unsent.iter().map(|unsent| unsent.version.clone()).collect();
-        if let Some(conflict) = Conflict::of(id, Cause::Clash, base.as_ref(), &versions)
+        if let Some(conflict) = Conflict::of(id, Cause::Clash, base.as_ref(), &own(&unsent))
             .filter(|_| !reconciled.clashes.is_empty())
         {
             let fields = reconciled.clashes.iter().map(|field| (*field).to_owned()).collect();

@@ -21,7 +21,7 @@ impl Writer<'_> {
     }
 
     /// The target may have arrived since.
-    pub(super) fn retry_dangling(&mut self) -> Result<()> {
+    pub fn retry_dangling(&mut self) -> Result<()> {
         let sql = "SELECT num FROM items WHERE supersedes = ? AND +workspace = ? AND NOT purged";
         let mut statement = self.store.connection.prepare_cached(sql)?;
         let dangling =

@@ -5,6 +5,7 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::Writer;
+use super::replica::own;
 use crate::core::knowledge::suggestion::Proposal;
 use crate::core::knowledge::{Change, Item, ItemNum, Status, Version, VersionNum};
 use crate::core::team::feed::Outcome;
@@ -13,7 +14,7 @@ use crate::core::team::reconcile::{Cause, Conflict};
 impl Writer<'_> {
     /// Takes the item back to what the server has.
     pub fn refused(&mut self, num: ItemNum, outcome: Outcome) -> Result<()> {
-        let unsent: Vec<Version> = self.unsent(num)?.into_iter().map(|unsent| unsent.version).collect();
+        let unsent = self.unsent(num)?;
         let Some(item) = self.store.item(num)?.filter(|_| !unsent.is_empty()) else { return Ok(()) };
         let shared = self.store.shared_head(num)?.map(|head| self.store.version(head.num)).transpose()?;
         let base = shared.flatten().map(|(_, base)| base);
@@ -21,13 +22,13 @@ impl Writer<'_> {
             self.suggest(&item, base.as_ref())?;
         } else {
             let cause = if outcome == Outcome::Circle { Cause::Circle } else { Cause::Refused };
-            Conflict::of(&item.id, cause, base.as_ref(), &unsent)
+            Conflict::of(&item.id, cause, base.as_ref(), &own(&unsent))
                 .iter()
                 .try_for_each(|conflict| self.store.keep_conflict(self.workspace, conflict))?;
         }
         let Some(base) = base else { return self.erase(&item) };
         self.make_head(num, &item.id, base, false)?;
-        unsent.iter().try_for_each(|version| self.remove_version(version.num))
+        unsent.iter().try_for_each(|unsent| self.remove_version(unsent.version.num))
     }
 
     fn suggest(&self, item: &Item, base: Option<&Version>) -> Result<()> {
@@ -86,7 +87,7 @@ impl Writer<'_> {
                 .execute("UPDATE versions SET position = NULL WHERE item = ?", [num])
                 .map(drop)?);
         };
-        let unsent: Vec<Version> = self.unsent(num)?.into_iter().map(|unsent| unsent.version).collect();
+        let unsent = own(&self.unsent(num)?);
         // A deletion of what is gone leaves nothing to decide.
         let conflict = Conflict::of(&item.id, cause, None, &unsent)
             .filter(|_| unsent.iter().any(|version| version.change != Change::Deleted));

@@ -86,6 +86,8 @@ impl Server {
     fn spawn(host: &Machine, listen: &str, arguments: &[&str]) -> (Child, Value) {
         let log = fs::File::options().create(true).append(true).open(host.top.join("log")).unwrap();
         let mut command = host.command(&[&["serve", "--json", "--listen", listen], arguments].concat());
+        // Postgres may be anywhere on it.
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         let (mut process, mut line) =
             (command.stdout(Stdio::piped()).stderr(log).spawn().unwrap(), String::new());
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
@@ -174,7 +176,9 @@ impl Server {
     }
 
     pub fn invite(&self, by: &User, name: &str, role: &str) -> User {
-        let invitation = by.json(&["member", "invite", &format!("{name}@example.com"), "--role", role]);
+        let invitation = by
+            .confirmed(&["member", "invite", &format!("{name}@example.com"), "--role", role, "--json"])
+            .json();
         self.accept(invitation["link"].as_str().unwrap(), name, "")
     }
 

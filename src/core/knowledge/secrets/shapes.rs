@@ -29,6 +29,11 @@ pub const SHAPES: &[Shape] = &[
     token("an AWS access key", &["akia", "asia"], r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     token("a GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"\bgh[pousr]_[A-Za-z0-9]{30,}"),
     token("a GitHub token", &["github_pat_"], r"\bgithub_pat_\w{30,}"),
+    token(
+        "a Pathrule token",
+        &["pra_", "prc_", "prr_", "prw_"],
+        r"\bpr[acrw]_[0-9a-f]{64}(?:\.[0-9a-f]{64})?",
+    ),
     token("a GitLab token", &["glpat-"], r"\bglpat-[\w-]{20,}"),
     token("a Slack token", &["xox", "xapp-"], r"\b(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}"),
     token("a Slack webhook", &["hooks.slack.com"], r"hooks\.slack\.com/services/(T\w+/B\w+/\w{16,})"),

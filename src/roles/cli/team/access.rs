@@ -29,10 +29,10 @@ pub struct Target {
     /// A folder or file; `/` is the whole workspace
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     path: String,
-    /// For this member
+    /// For this member, who may be only invited so far
     #[arg(long, value_name = "EMAIL", required_unless_present = "role", conflicts_with = "role")]
     member: Option<String>,
-    /// For all who have exactly this role
+    /// For all who have this role or a lower one
     #[arg(long, ignore_case = true, value_parser = keyword::<Role>(&["viewer", "member"]))]
     role: Option<Role>,
 }
@@ -71,12 +71,12 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
     if access.is_some() {
         crate::roles::cli::write::note_missing_paths(context, &project, &[path]);
     }
-    if let (Some(_), Some(Role::Member)) = (access, role) {
-        context.out.note("viewers are another role, and need an override of their own");
-    }
     Ok(())
 }
 
 fn subject(Override { email, role, .. }: &Override) -> String {
-    email.clone().or(role.map(|role| format!("every {role}"))).unwrap_or_default()
+    email
+        .clone()
+        .or(role.map(|role| if role == Role::Member { "members and viewers" } else { "viewers" }.to_owned()))
+        .unwrap_or_default()
 }

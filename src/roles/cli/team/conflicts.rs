@@ -63,7 +63,7 @@ fn list(context: &mut Context) -> Result<()> {
                 "one of you deleted it while the other edited it".to_owned()
             }
             Cause::Clash => format!("a teammate also changed the {}", fields.join(" and ")),
-            Cause::Refused => "you may not change it".to_owned(),
+            Cause::Refused => "the server refused the change".to_owned(),
             Cause::Circle => "it would have come to supersede itself".to_owned(),
             Cause::Gone => "you no longer have the team's item".to_owned(),
         };

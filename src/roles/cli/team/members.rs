@@ -42,6 +42,8 @@ pub enum MemberCommand {
         /// A viewer only reads; an admin also manages members and access
         #[arg(long, default_value = "member", ignore_case = true, value_parser = keyword::<Role>(GIVEN_ROLES))]
         role: Role,
+        #[command(flatten)]
+        secrets: Secrets,
     },
     /// List the members, and for an admin the open invitations
     #[default]
@@ -98,8 +100,14 @@ pub fn member(context: &mut Context, args: &OrgArgs, command: MemberCommand) -> 
     }
     let (remote, org) = args.open(context)?;
     match command {
-        MemberCommand::Invite { email, role } => {
-            let invitation = remote.call(&[&org.id], &Invite { email: email.clone(), role })?;
+        MemberCommand::Invite { email, role, secrets } => {
+            let invite = Invite { email: email.clone(), role };
+            let invitation = match role {
+                Role::Admin => {
+                    remote.call_as_confirmed(&[&org.id], &invite, secrets.read("Your password")?)?
+                }
+                _ => remote.call(&[&org.id], &invite)?,
+            };
             let text = format!(
                 "Send {email} this link. It works once, until {}:\n{}",
                 view::time(invitation.expires_at),

@@ -59,7 +59,7 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
     match command {
         Command::Share { name, org } => {
             let (project, (remote, org)) = (context.project()?, org.open(context)?);
-            let link = sharing::share(&context.home, &project, &remote, &org, name)?;
+            let link = sharing::share(&context.home, &project, &context.author(), &remote, &org, name)?;
             sync::round(context, &project, &remote, false, &format!("Shared as {}", link.name))
         }
         Command::Join { workspace, upload, server } => {

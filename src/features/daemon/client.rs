@@ -33,7 +33,7 @@ pub fn ask(home: &Home, question: &Question, patience: Duration) -> Result<Reply
             anyhow!("the daemon is not running")
         }
         ErrorKind::WouldBlock | ErrorKind::TimedOut => anyhow!("the daemon does not answer in time"),
-        _ => anyhow!("cannot reach the daemon: {error}"),
+        _ => anyhow::Error::new(error).context("cannot reach the daemon"),
     })?;
     serde_json::from_slice(&reply).context("the daemon is of another release")
 }

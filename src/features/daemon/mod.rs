@@ -64,7 +64,11 @@ pub fn holder(home: &Home) -> Option<u32> {
 
 /// For a command that has work for the daemon, and that goes on without it if it cannot be had.
 pub fn ensure(home: &Home, store: &Store) {
-    let is_well = || matches!(client::ask(home, &Question::Status, GLANCE), Ok(Reply::Status(status)) if status.build >= Build::own());
+    let is_well = || match client::ask(home, &Question::Status, GLANCE) {
+        Ok(reply) => matches!(reply, Reply::Status(status) if status.build >= Build::own()),
+        // A sandbox that forbids the socket says nothing about the daemon.
+        Err(error) => error.is::<std::io::Error>(),
+    };
     if is_needed(store).unwrap_or_default() && !is_well() {
         let _ = start(home);
     }

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -23,6 +24,7 @@ pub struct Remote {
     pub server: String,
     client: ureq::Agent,
     proof: Proof,
+    deadline: Option<Duration>,
 }
 
 enum Proof {
@@ -60,7 +62,12 @@ impl Remote {
     }
 
     fn with(server: &str, proof: Proof) -> Self {
-        Self { server: server.to_owned(), client: network::client(), proof }
+        Self { server: server.to_owned(), client: network::client(), proof, deadline: None }
+    }
+
+    /// For a call that the user did not ask for, and should not wait for.
+    pub fn impatient(self) -> Self {
+        Self { deadline: Some(Duration::from_secs(2)), ..self }
     }
 
     /// `ids` stand for the placeholders of the path.
@@ -166,7 +173,7 @@ impl Remote {
             (&self.server, request.body(body).context("the token has a character that no token has")?);
         let is_near = is_on_this_machine(request.uri());
         // A redirect could take a password elsewhere.
-        let request = self.client.configure_request(request).max_redirects(0);
+        let request = self.client.configure_request(request).max_redirects(0).timeout_global(self.deadline);
         let request = if is_near { request.proxy(None) } else { request }.build();
         let mut response = self.client.run(request).with_context(|| format!("cannot reach {server}"))?;
         let bytes = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();

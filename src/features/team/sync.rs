@@ -21,6 +21,8 @@ use crate::platform;
 use crate::store::{Link, Store, Trouble};
 
 const BATCH: u32 = 500;
+const PAGES_AT_ONCE: usize = 16;
+const BYTES_AT_ONCE: usize = 16 << 20;
 /// A pass is repeated when a teammate was quicker with the same item.
 const MAX_PASSES: usize = 20;
 /// Shorter failures are a train's tunnel.
@@ -129,8 +131,7 @@ impl Replica<'_> {
         let (store, workspace) = (self.store, self.workspace);
         store.expect_large_write()?;
         loop {
-            let mut feed =
-                self.remote.call(&[&self.link.id], &ReadFeed { after: self.link.cursor, limit: None })?;
+            let mut feed = self.read_pages()?;
             let (before, is_first) = (self.link.clone(), self.link.generation.is_empty());
             let is_restored = !is_first
                 && (std::mem::take(&mut afresh) && feed.standing.is_some()
@@ -177,6 +178,32 @@ impl Replica<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// Several as one, since the word index is rewritten once for each that is stored.
+    fn read_pages(&self) -> Result<Feed> {
+        let read = |after| self.remote.call(&[&self.link.id], &ReadFeed { after, limit: None });
+        let view = |feed: &Feed| {
+            (feed.generation.clone(), feed.standing.as_ref().map(|standing| standing.view.clone()))
+        };
+        let size = |version: &SharedVersion| version.content.as_ref().map_or(0, |content| content.body.len());
+        let mut feed = read(self.link.cursor)?;
+        for _ in 1..PAGES_AT_ONCE {
+            let is_last = feed.standing.as_ref().is_none_or(|standing| feed.through >= standing.head);
+            if is_last
+                || !feed.suggestions.is_empty()
+                || feed.versions.iter().map(size).sum::<usize>() > BYTES_AT_ONCE
+            {
+                break;
+            }
+            // What has arrived is kept; the next read meets the failure or the change again.
+            let Some(mut next) = read(feed.through).ok().filter(|next| view(next) == view(&feed)) else {
+                break;
+            };
+            feed.versions.append(&mut next.versions);
+            feed = Feed { versions: feed.versions, ..next };
+        }
+        Ok(feed)
     }
 
     fn take_in(&mut self, Feed { versions, suggestions, .. }: Feed) -> Result<()> {

@@ -142,9 +142,9 @@ fn join(context: &mut Context, remote: &Remote, theirs: &Workspace, uploads: boo
 
 /// Points to the workspace that has this repository's git remote, if the user does not follow one.
 pub fn offer(context: &mut Context, remote: &Remote, may_ask: bool) -> Result<()> {
-    let folder = context.folder()?;
+    let (folder, glance) = (context.folder()?, || Remote::new(&context.home, &remote.server).impatient());
     let offered = super::link_here(context)
-        .map_or_else(|| sharing::offered(remote, &folder).unwrap_or_default(), |_| Vec::new());
+        .map_or_else(|| sharing::offered(&glance(), &folder).unwrap_or_default(), |_| Vec::new());
     for workspace in &offered {
         let name = full_name(workspace);
         let may_ask = may_ask && io::stdin().is_terminal() && !context.author().is_agent;

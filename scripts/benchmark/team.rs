@@ -29,10 +29,10 @@ struct Member<'a> {
 }
 
 impl Server {
-    fn start(binary: &Path, arguments: &[&str]) -> Result<Self> {
+    fn start(binary: &Path, database_url: &str) -> Result<Self> {
         let host = Workspace::empty(binary, 0)?;
-        let mut command =
-            host.command(binary, [&["serve", "--json", "--listen", "127.0.0.1:0"], arguments].concat());
+        let mut command = host.command(binary, ["serve", "--json", "--listen", "127.0.0.1:0"]);
+        command.env("PATHRULE_DATABASE_URL", database_url);
         command.envs(std::env::vars().filter(|(name, _)| name == "PATH" || name == "PATHRULE_POSTGRES_BIN"));
         let (mut process, mut line) =
             (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?, String::new());
@@ -96,8 +96,8 @@ impl Drop for Member<'_> {
 }
 
 pub fn run(binary: &Path) -> Result<()> {
-    let server = Server::start(binary, &[])?;
-    let twin = Server::start(binary, &["--database-url", &server.database_url("pathrule_app")?])?;
+    let server = Server::start(binary, "")?;
+    let twin = Server::start(binary, &server.database_url("pathrule_app")?)?;
     let owner = [("email", "owner@example.com"), ("password", "only for timing"), ("org", "bench")];
     let cookie = post(server.link.as_deref().context("no link")?, "", &owner)?;
 

@@ -69,6 +69,13 @@ CREATE TABLE auth.device_codes (
   expires_at timestamptz NOT NULL
 );
 
+-- The operator's links, each to set one account's password. No function makes one.
+CREATE TABLE auth.resets (
+  user_id uuid PRIMARY KEY REFERENCES team.users ON DELETE CASCADE,
+  hash bytea NOT NULL UNIQUE,
+  expires_at timestamptz NOT NULL DEFAULT now() + interval '1 day'
+);
+
 CREATE TABLE auth.attempts (subject bytea PRIMARY KEY, count int NOT NULL, expires_at timestamptz NOT NULL);
 
 CREATE FUNCTION auth.hash(secret text) RETURNS bytea STABLE STRICT
@@ -218,7 +225,19 @@ BEGIN
   WHERE user_id = session.user_id RETURNING epoch INTO session.epoch;
   UPDATE auth.sessions SET epoch = session.epoch WHERE id = session.id;
   DELETE FROM auth.grants WHERE session_id = session.id;
+  DELETE FROM auth.resets WHERE user_id = session.user_id;
   DELETE FROM auth.sessions WHERE user_id = session.user_id AND id <> session.id;
+END $$;
+
+CREATE FUNCTION auth.reset_password(given text, new_salt bytea, key bytea) RETURNS text SECURITY DEFINER LANGUAGE plpgsql AS $$
+DECLARE
+  me uuid;
+BEGIN
+  DELETE FROM auth.resets WHERE hash = auth.hash(given) AND expires_at > now() RETURNING user_id INTO me;
+  IF NOT FOUND THEN RETURN 'not_found'; END IF;
+  UPDATE auth.passwords SET salt = new_salt, verifier = sha256(key), epoch = epoch + 1 WHERE user_id = me;
+  DELETE FROM auth.sessions WHERE user_id = me;
+  RETURN 'ok';
 END $$;
 
 -- The device flow of RFC 8628. Its outcomes are that document's words.
@@ -299,5 +318,5 @@ BEGIN
 END $$;
 
 GRANT EXECUTE ON FUNCTION auth.schema_version, auth.has_accounts, auth.is_signed_in, auth.uid, auth.generation,
-  auth.salt, auth.sign_in, auth.sign_out, auth.reauthenticate, auth.change_password, auth.start_device,
+  auth.salt, auth.sign_in, auth.sign_out, auth.reauthenticate, auth.change_password, auth.reset_password, auth.start_device,
   auth.decide_device, auth.redeem_device, auth.refresh TO pathrule_app;

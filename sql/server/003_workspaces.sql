@@ -131,12 +131,12 @@ BEGIN
   RETURN (
     SELECT json_build_object(
       'head', w.head, 'review', w.review, 'role', CASE WHEN c.kind = 'ci' THEN 'viewer' ELSE m.role END,
-      'view', left(encode(auth.hash(coalesce(own.hidden, '')), 'hex'), 20), 'closed', coalesce(own.closed, '{}'))
+      'view', left(encode(auth.hash(coalesce(own.hidden, '')), 'hex'), 20), 'closed', coalesce(own.closed, '[]'))
     FROM auth.caller() c
     JOIN team.members m ON m.user_id = c.user_id
     JOIN team.workspaces w ON w.org_id = m.org_id,
     LATERAL (SELECT string_agg(moves::text, '' ORDER BY moves) FILTER (WHERE access = 'hidden') AS hidden,
-               array_agg(path ORDER BY path) AS closed
+               json_agg(json_build_object('path', path, 'access', access) ORDER BY path, access) AS closed
              FROM auth.overrides() WHERE workspace_id = workspace) own
     WHERE w.id = workspace AND workspace = ANY (auth.workspaces()));
 END $$;

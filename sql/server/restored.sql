@@ -4,6 +4,7 @@ UPDATE auth.server SET generation = gen_random_uuid();
 DELETE FROM auth.grants;
 DELETE FROM auth.device_codes;
 DELETE FROM auth.foundings;
+DELETE FROM auth.resets;
 DELETE FROM team.invitations;
 DELETE FROM auth.sessions WHERE kind = 'web';
 -- A device's refresh token has rotated since, so the next one of its family is believed, once.

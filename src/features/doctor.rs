@@ -110,7 +110,7 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
     for (name, trouble) in links.iter().filter_map(|(_, link)| Some((&link.name, link.trouble.as_ref()?))) {
         report(
             format!("{name} does not sync: {}.", trouble.cause),
-            "Mend that, then run `pathrule sync` there.".to_owned(),
+            "`pathrule sync` there tries again, and `pathrule workspace leave` stops trying.".to_owned(),
         );
     }
     if !links.is_empty() && daemon::holder(home).is_none() {

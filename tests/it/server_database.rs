@@ -42,6 +42,7 @@ fn filled() -> (Server, User, User) {
     owner.agent().read("billing/invoice.py").passed();
     owner.sync().grant(&server, "delete_workspace");
     server.host.ok(&["serve", "invite"]);
+    server.host.ok(&["serve", "reset-password", &owner.email]);
     post(&format!("{}/oauth/device_authorization", server.url), "", &[("client_id", "test")]);
     for user in [&owner, &mate] {
         user.ok(&["daemon", "stop"]);
@@ -197,7 +198,7 @@ fn the_catalogue_is_sealed_and_holds_no_secret_in_the_clear() {
     );
     assert_eq!(
         texts(&mut admin, &callable_by_anyone).join(" "),
-        "accept_invitation has_accounts invitation redeem_device refresh salt schema_version sign_in start_device tidy"
+        "accept_invitation has_accounts invitation redeem_device refresh reset_password salt schema_version sign_in start_device tidy"
     );
 
     let codes = post(&format!("{}/oauth/device_authorization", server.url), "", &[]).json();

@@ -107,6 +107,10 @@ fn a_backup_restores_on_another_host_and_clients_send_again_what_it_lacks() {
         server.team(&[with(memory("early", "/"), json!({ "body": "<early>\t\\.\n\\.\n" }))], ["member"]);
     let file = server.host.repo.join("backup.age");
     server.host.run(&["serve", "backup", "backup.age", "--passphrase-stdin"], "open sesame\n").ok();
+    server
+        .host
+        .run(&["serve", "backup", "web/app.tsx", "--passphrase-stdin"], "x")
+        .fails(1, &["not a backup"]);
     let bytes = std::fs::read(&file).unwrap();
     assert!(bytes.starts_with(b"age-encryption.org/v1\n"));
     lacks(&String::from_utf8_lossy(&bytes), &["early", "example.com"]);

@@ -178,3 +178,18 @@ fn a_grant_is_for_one_action_once_and_a_new_password_ends_every_other_sign_in() 
     owner.run(&["account", "delete", "--password-stdin"], "caf\u{e9} au lait, please").ok();
     assert_eq!(mate.listed(&["member", "list"], "role"), ["owner"]);
 }
+
+#[test]
+fn the_operators_link_sets_a_forgotten_password_once() {
+    let server = Server::start();
+    let owner = server.founder("owner", "acme");
+    server.host.run(&["serve", "reset-password", "nobody@example.com"], "").fails(1, &["no account"]);
+    let link = server.host.ok(&["serve", "reset-password", &owner.email]);
+    let set = |again| post(link.trim(), "", &[("password", "a brand new one"), ("again", again)]).status;
+    assert_eq!(["a brand new ond", "a brand new one", "a brand new one"].map(set), [400, 303, 404]);
+    assert_eq!(
+        [PASSWORD, "a brand new one"].map(|password| sign_in(&server, &owner.email, password).status),
+        [403, 303]
+    );
+    owner.run(&["whoami"], "").fails(1, &["not signed in"]);
+}

@@ -38,6 +38,7 @@ fn a_rule_that_one_writes_is_delivered_and_enforced_for_the_other_across_two_ser
     mate.sync();
     let trail =
         server.api(&owner.token(), "GET", &format!("{}/activity", owner.workspace()), json!(null), "").text;
+    has(&owner.ok(&["activity", "--team"]), &["mate@example.com", "About cents"]);
     has(&trail, &["\"denied\"", "mate@example.com", "/billing/invoice.py", "\"prompt\""]);
     lacks(
         &server.api(&mate.token(), "GET", &format!("{}/activity", mate.workspace()), json!(null), "").text,
@@ -372,4 +373,41 @@ fn superseding_reaches_through_items_that_a_newcomer_never_gets() {
     mate.ok(&["workspace", "join"]);
     assert_eq!([owner.ids(), mate.ids()], [["c", "z"]; 2]);
     lacks(&mate.stored(), &["<b>", "<y>"]);
+}
+
+#[test]
+fn a_workspace_is_joined_again_after_a_new_share_and_at_a_new_address() {
+    let server = Server::start();
+    let (owner, [mut mate]) = server.team(&[memory("pay", "/hr"), memory("app", "/web")], ["member"]);
+    owner.confirmed(&["workspace", "delete"]).ok();
+    owner.ok(&["workspace", "share", "--hide", "/hr"]);
+    mate.run(&["sync"], "").fails(1, &["workspace join"]);
+    mate.ok(&["workspace", "join"]);
+    assert_eq!((mate.ids(), mate.listed(&["access"], "access")), (vec!["app".into()], vec!["hidden".into()]));
+
+    mate.relay.offline(true);
+    mate.import(&[memory("unsent", "/web")]);
+    let _old = std::mem::replace(&mut mate.relay, crate::support::relay::Relay::to(&server.url));
+    mate.login();
+    has(&mate.ok(&["workspace", "join", "--server", &mate.relay.url]), &["Joined"]);
+    assert_eq!(owner.sync().ids(), ["app", "pay", "unsent"]);
+}
+
+#[test]
+fn a_daemon_that_is_in_step_sleeps() {
+    let server = Server::start();
+    let (owner, []) = server.team(&[memory("app", "/web")], []);
+    let tasks = format!("/proc/{}/task", owner.json(&["daemon", "status"])["pid"]);
+    let switches = || {
+        let statuses =
+            std::fs::read_dir(&tasks).unwrap().map(|task| owner.read(task.unwrap().path().join("status")));
+        statuses
+            .flat_map(|status| status.lines().find(|line| line.starts_with("voluntary")).map(str::to_owned))
+            .collect::<Vec<_>>()
+    };
+    eventually(|| {
+        let before = switches();
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        before == switches()
+    });
 }

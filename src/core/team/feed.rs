@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::api::Listed;
-use super::{Done, Review, Role, endpoint};
+use super::{Access, Done, Review, Role, endpoint};
 use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Content, Id, Kind, Scope, WorkspacePath};
 
@@ -46,15 +46,21 @@ pub struct Standing {
     pub view: String,
     pub role: Role,
     pub review: Review,
-    /// The paths that are hidden or read-only.
-    pub closed: Vec<String>,
+    pub closed: Vec<Closed>,
+}
+
+/// A path that is hidden or read-only.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Closed {
+    pub path: String,
+    pub access: Access,
 }
 
 impl Standing {
     /// Spares the user a refusal that would come later. The server has the last word.
     pub fn ensure_can_change(&self, content: &Content) -> Result<()> {
-        ensure!(self.role > Role::Viewer, "you are a viewer of this workspace");
-        for path in self.closed.iter().filter_map(|path| WorkspacePath::root().join(path)) {
+        ensure!(self.role > Role::Viewer, "you are a viewer here, and cannot change the team's items");
+        for path in self.closed.iter().filter_map(|closed| WorkspacePath::root().join(&closed.path)) {
             let is_within = path.as_str() == "/" || content.scopes.iter().any(|scope| scope.is_within(&path));
             ensure!(!is_within, "you cannot change the team's items under {path}");
         }

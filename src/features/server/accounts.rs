@@ -48,6 +48,20 @@ async fn key(call: &Call, email: &str, password: &str) -> Result<Vec<u8>> {
     passwords::key(password, rows.first().context("no salt")?.try_get(0)?).await
 }
 
+/// Gives a new salt too.
+async fn new_key(call: &Call, password: &str) -> Result<(Vec<u8>, Vec<u8>)> {
+    valid(passwords::ensure_usable(password))?;
+    // Only to count the hash that follows.
+    call.server.database.run(None, "SELECT auth.salt('', $1)", &[&call.source]).await?;
+    let salt = platform::random_bytes::<16>()?.to_vec();
+    Ok((salt.clone(), passwords::key(password, salt).await?))
+}
+
+pub async fn reset_password(call: &Call, secret: &str, password: &str) -> Result<()> {
+    let (salt, key) = new_key(call, password).await?;
+    prove(call, "auth.reset_password($1, $2, $3)", &[&secret, &salt, &key]).await
+}
+
 /// Gives the browser's token.
 pub async fn sign_in(call: &Call, email: &str, password: &str) -> Result<String> {
     let (email, token) = (valid(names::email(email))?, new_secret("prw_")?);
@@ -165,11 +179,7 @@ impl Handle for Reauthenticate {
 
 impl Handle for ChangePassword {
     async fn handle(self, call: &Call) -> Result<Done> {
-        valid(passwords::ensure_usable(&self.password))?;
-        // Only to count the hash that follows.
-        call.perform("auth.salt('', $1)", &[&call.source]).await?;
-        let salt = platform::random_bytes::<16>()?.to_vec();
-        let key = passwords::key(&self.password, salt.clone()).await?;
+        let (salt, key) = new_key(call, &self.password).await?;
         call.perform("auth.change_password($1, $2, $3)", &[&call.grant, &salt, &key]).await
     }
 }

@@ -30,6 +30,13 @@ pub fn to_passphrase(passphrase: String) -> Result<age::Encryptor> {
 
 /// The file appears only when it is whole.
 pub fn write(client: &mut Client, path: &Path, encryptor: age::Encryptor) -> Result<()> {
+    ensure!(path != Path::new("-"), "name a file for the backup");
+    let is_backup = |file| age::Decryptor::new_buffered(BufReader::new(file)).is_ok();
+    ensure!(
+        File::open(path).map_or(true, is_backup),
+        "{} exists and is not a backup; it was not changed",
+        path.display()
+    );
     let path = std::path::absolute(path)?;
     let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))
         .with_context(|| format!("cannot write {}", path.display()))?;

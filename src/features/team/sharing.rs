@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::Remote;
 use super::sync::{self, Replica, Tally};
-use crate::core::knowledge::{Change, Content, Status};
-use crate::core::team::api::{CreateWorkspace, Org, Workspace};
-use crate::core::team::{Refusal, names};
+use crate::core::knowledge::{Change, Content, Scope, Status};
+use crate::core::team::api::{CreateWorkspace, Org, Override, Workspace};
+use crate::core::team::{Access, Refusal, Role, names};
 use crate::features::git;
 use crate::features::home::Home;
 use crate::features::project::Project;
@@ -94,6 +94,7 @@ fn queue_all(project: &Project, author: &Author) -> Result<()> {
 }
 
 /// Makes a workspace on the server, and queues every item that is neither personal nor deleted.
+/// `hidden` is hidden from members and viewers before anything is sent.
 pub fn share(
     home: &Home,
     project: &Project,
@@ -101,10 +102,12 @@ pub fn share(
     remote: &Remote,
     org: &Org,
     name: Option<String>,
+    hidden: &[Scope],
 ) -> Result<Link> {
     let (store, workspace) = (&project.store, project.workspace());
     let _lock = sync::lock(home, workspace.num)?;
     ensure_unshared(project)?;
+    ensure!(hidden.is_empty() || org.role >= Role::Admin, "only an admin can hide a path");
     let (own, chosen) = (remotes(&workspace.root).into_iter().next(), name.is_some());
     let name =
         name.unwrap_or_else(|| workspace.root.file_name().unwrap_or_default().to_string_lossy().into_owned());
@@ -119,6 +122,17 @@ pub fn share(
         Err(error) if Refusal::is(&error, "conflict") => bail!("{error}; {fix}"),
         created => created?,
     };
+    for path in hidden {
+        let hide = Override {
+            path: path.to_string(),
+            email: None,
+            role: Some(Role::Member),
+            access: Some(Access::Hidden),
+        };
+        remote
+            .call(&[&created.id], &hide)
+            .with_context(|| format!("{name} is empty on the server, since {path} could not be hidden"))?;
+    }
     store.writing(|| {
         queue_all(project, author)
             .and_then(|()| link(project, remote, created.id, format!("{}/{name}", org.name)))
@@ -136,7 +150,15 @@ pub fn join(
 ) -> Result<(Link, usize)> {
     let (store, workspace) = (&project.store, project.workspace().num);
     let _lock = sync::lock(home, workspace)?;
-    ensure_unshared(project)?;
+    match store.link(workspace)? {
+        // The same workspace, at the server's new address.
+        Some(old) if old.id == theirs.id => {
+            let link = Link { server: remote.server.clone(), ..old };
+            return store.save_link(workspace, &link).map(|()| (link, 0));
+        }
+        Some(old) if old.is_lost() => store.unlink(workspace)?,
+        _ => ensure_unshared(project)?,
+    }
     store.writing(|| {
         let mut own = Vec::new();
         if uploads {
@@ -197,7 +219,7 @@ pub fn delete(
 
 /// For CI: the workspace that a token reads, in memory.
 pub fn borrow(remote: &Remote, folder: &Path, author: &Author) -> Result<Project> {
-    let found = remote.list::<Workspace>(&[]).context("PATHRULE_TOKEN does not work")?;
+    let found = remote.list::<Workspace>(&[]).context("cannot read the rules with PATHRULE_TOKEN")?;
     ensure!(
         found.len() == 1,
         "PATHRULE_TOKEN must be from `pathrule token create`, and its maker must still have access"

@@ -139,10 +139,10 @@ impl Replica<'_> {
                     || feed.standing.as_ref().is_some_and(|standing| standing.head < before.cursor));
             // This machine may have the only copy, so it is kept.
             if feed.generation != before.generation && !is_first && feed.standing.is_none() {
-                let fix = "run `pathrule workspace leave --keep`, then `pathrule workspace share`";
+                let fix = "run `pathrule workspace leave` and join again, or add --keep and share your copy";
                 return Err(Refusal::of(
                     "not_found",
-                    format!("the server was restored without this workspace; {fix}"),
+                    format!("the server was restored, and now has no such workspace for you; {fix}"),
                 ));
             }
             let view = |link: &Link| link.standing.as_ref().map(|standing| standing.view.clone());
@@ -174,7 +174,7 @@ impl Replica<'_> {
             store.replicate(workspace, Timestamp::now(), |writer| writer.withdraw_unsent())?;
             return Err(Refusal::of(
                 "not_found",
-                "the workspace was deleted, or you have lost access to it, so its items were removed here",
+                "the workspace was deleted, or you have lost access to it, so its items were removed; see `pathrule workspace join` and `leave`",
             ));
         }
         Ok(())

@@ -23,12 +23,18 @@ pub struct Args {
     /// Only this session or subagent: any part of its id
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// List what the team's server has: everyone's for an admin, and else your own
+    #[arg(long, conflicts_with_all = ["item", "path", "session"])]
+    team: bool,
     /// How many to list, newest first; 0 is no limit
     #[arg(long, short = 'n', default_value_t = 50, value_name = "N")]
     limit: usize,
 }
 
 pub fn run(context: &mut Context, args: Args) -> Result<()> {
+    if args.team {
+        return super::team::activity::run(context, super::limit(args.limit));
+    }
     let (project, out) = (context.project()?, &mut context.out);
     let filter = Filter {
         item: args.item.map(|typed| project.find(&typed, None)).transpose()?,

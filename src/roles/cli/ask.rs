@@ -19,7 +19,7 @@ pub fn yes(out: &mut Output, question: &str) -> Result<bool> {
 #[derive(clap::Args)]
 pub struct Secrets {
     /// Read each password or passphrase from a line of stdin
-    #[arg(long, alias = "passphrase-stdin")]
+    #[arg(long, visible_alias = "passphrase-stdin")]
     password_stdin: bool,
 }
 

@@ -13,7 +13,7 @@ use crate::core::knowledge::Kind;
 use crate::core::text::{count, summary};
 use crate::features::guard::diff::{self, Level, Report};
 use crate::features::guard::repository;
-use crate::features::project::Project;
+use crate::features::project::{NotAttached, Project};
 use crate::features::team::{Remote, server_url, sharing};
 use crate::features::transfer::Batch;
 
@@ -40,10 +40,17 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
     let folder = context.folder()?;
     let project = match &args.rules {
         None => match std::env::var("PATHRULE_TOKEN").ok().filter(|token| !token.is_empty()) {
+            None if std::env::var_os("PATHRULE_SERVER").is_some() => context.project().map_err(|error| {
+                if error.is::<NotAttached>() {
+                    anyhow::anyhow!("PATHRULE_SERVER is set, but PATHRULE_TOKEN is not")
+                } else {
+                    error
+                }
+            })?,
             None => context.project()?,
             Some(token) => {
                 let server =
-                    std::env::var("PATHRULE_SERVER").context("PATHRULE_TOKEN needs PATHRULE_SERVER")?;
+                    std::env::var("PATHRULE_SERVER").ok().context("PATHRULE_TOKEN needs PATHRULE_SERVER")?;
                 sharing::borrow(
                     &Remote::with_token(&server_url(&server)?, &token),
                     &folder,

@@ -9,12 +9,15 @@ use serde_json::json;
 
 use super::ask::Secrets;
 use super::{Context, Usage};
+use crate::core::team::names;
 use crate::features::server::cluster::Cluster;
 use crate::features::server::{backup, new_secret};
 use crate::features::team::server_url;
 use crate::roles::server::{self, Options, openapi};
 use crate::store::postgres::{Address, SERVING_ROLE, dump, schema};
 
+/// The file in the data folder that has the address at which the server last ran.
+const LAST_URL: &str = "url";
 const LISTEN: &str = "127.0.0.1:7878";
 
 #[derive(clap::Args)]
@@ -53,6 +56,11 @@ enum Command {
     Migrate,
     /// Print a one-time link by which someone founds an organisation
     Invite,
+    /// Print a link by which someone sets a new password; it works once, for a day
+    ResetPassword {
+        /// The account's address
+        email: String,
+    },
     /// Write an encrypted backup, while the server goes on
     Backup {
         /// The file to write
@@ -94,6 +102,18 @@ pub fn run(context: &mut Context, mut args: Args) -> Result<()> {
         Command::Invite => {
             let (_cluster, mut client) = connect(context, false)?;
             let link = founding_link(&mut client, &link_start(context, &args))?;
+            context.report(json!({ "link": link }), &link)
+        }
+        Command::ResetPassword { email } => {
+            let ((_cluster, mut client), email, secret) =
+                (connect(context, false)?, names::email(&email)?, new_secret("")?);
+            let sql = "INSERT INTO auth.resets SELECT id, auth.hash($2) FROM team.users WHERE email = $1 ON CONFLICT (user_id) \
+                       DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at RETURNING 1";
+            ensure!(
+                !schema::as_owner(&mut client, sql, &[&email, &secret])?.is_empty(),
+                "{email} has no account"
+            );
+            let link = format!("{}/reset/{secret}", link_start(context, &args));
             context.report(json!({ "link": link }), &link)
         }
         Command::Backup { file, recipient, secrets } => {
@@ -147,7 +167,12 @@ fn data_folder(context: &Context, args: &Args) -> PathBuf {
 }
 
 fn link_start(context: &mut Context, args: &Args) -> String {
-    args.public_url.clone().unwrap_or_else(|| {
+    let last = || {
+        std::fs::read_to_string(data_folder(context, args).join(LAST_URL))
+            .ok()
+            .filter(|_| args.database_url.is_none())
+    };
+    args.public_url.clone().or_else(last).unwrap_or_else(|| {
         context.out.note("if users reach the server at another address, put that at the start of the link");
         format!("http://{}", args.listen)
     })
@@ -194,7 +219,9 @@ fn migrate(
     let mut lines =
         vec![format!("The schema is at version {}. Serve as the role {SERVING_ROLE}.", schema::VERSION)];
     lines.extend(made.iter().map(|password| format!("Its password is {password}")));
-    lines.extend(link.iter().map(|link| format!("Once the server runs, set up the first owner at {link}")));
+    lines.extend(link.iter().map(|link| {
+        format!("Any earlier link is void. Once the server runs, set up the first owner at {link}")
+    }));
     context.report(
         json!({ "schema": schema::VERSION, "role": SERVING_ROLE, "password": made, "link": link }),
         lines.join("\n"),
@@ -225,7 +252,10 @@ fn serve(context: &mut Context, args: Args) -> Result<()> {
         "another process is using {}",
         data_folder(context, &args).display()
     );
-    cluster.iter().try_for_each(Cluster::migrate)?;
+    if let Some(cluster) = &cluster {
+        cluster.migrate()?;
+        std::fs::write(data_folder(context, &args).join(LAST_URL), &url)?;
+    }
     let has_accounts = schema::ensure_fit_to_serve(&mut address.connect()?)?;
     let link = cluster
         .as_ref()

@@ -54,7 +54,7 @@ pub fn run(context: &mut Context) -> Result<()> {
             let Counts { rules, memories, skills, superseded, deleted } = counts;
             let active = [count(rules, "rule"), count(memories, "memory"), count(skills, "skill")].join(", ");
             out.line(view::field("items", &format!("{active}; {superseded} superseded, {deleted} deleted")))?;
-            out.line(view::field("last sent", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;
+            out.line(view::field("delivered", &last_delivery.map_or("nothing yet".to_owned(), view::time)))?;
         }
     }
     sync_lines.iter().try_for_each(|line| out.line(line))?;

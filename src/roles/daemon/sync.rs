@@ -35,7 +35,9 @@ pub fn run(home: &Home, changed: &Receiver<()>) {
             home.existing_store().ok().flatten().and_then(|store| store.links().ok()).unwrap_or_default();
         followers.retain(|_, follower| follower.send(Change::Here).is_ok());
         for (workspace, link) in links {
-            followers.entry((workspace, link.id.clone())).or_insert_with(|| start(home, workspace, link));
+            followers
+                .entry((workspace, link.server.clone(), link.id.clone()))
+                .or_insert_with(|| start(home, workspace, link));
         }
         // Some file systems report no changes.
         let idle = if followers.is_empty() { BETWEEN_ROUNDS } else { BETWEEN_TRAILS };
@@ -92,7 +94,11 @@ fn follow(home: &Home, workspace: WorkspaceNum, first: &Link, told: &Receiver<Ch
             .chain(told.try_iter())
             .fold(false, |any, change| any | matches!(change, Change::There));
         let Some(store) = home.existing_store()? else { return Ok(()) };
-        let Some(link) = store.link(workspace)?.filter(|link| link.id == first.id) else { return Ok(()) };
+        let Some(link) =
+            store.link(workspace)?.filter(|link| (&link.server, &link.id) == (&first.server, &first.id))
+        else {
+            return Ok(());
+        };
         // A failed round writes to the store, which must not bring the next one at once.
         let due = retry.map_or_else(|| due_after(&store, workspace, &link), Ok)?;
         patience = due.saturating_sub(last.elapsed());

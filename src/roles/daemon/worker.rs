@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use notify::event::ModifyKind;
 use notify::{EventKind, RecursiveMode, Watcher};
 
 use super::{Meaning, Shared, sync};
@@ -35,9 +36,9 @@ pub fn run(home: &Home, shared: &Shared, woken: &Receiver<Wake>) -> Result<()> {
     let (wake, (tell_sync, changed), own_home) = (shared.wake.clone(), mpsc::sync_channel(1), home.clone());
     std::thread::spawn(move || sync::run(&own_home, &changed));
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        // Our own reading opens the files and touches the log's index.
+        // Our own reading opens the files, sets the log's owner and touches its index.
         let is_change = |event: notify::Event| {
-            !matches!(event.kind, EventKind::Access(_))
+            !matches!(event.kind, EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_)))
                 && !event.paths.iter().any(|path| path.to_string_lossy().ends_with("-shm"))
         };
         if event.map_or(true, is_change) {

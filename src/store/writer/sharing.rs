@@ -32,7 +32,14 @@ impl Writer<'_> {
             .into_iter()
             .chain([new])
             .chain(superseded.iter().map(Item::content).filter(|content| !content.personal));
-        let hint = |error| anyhow!("{error}; an item added with --personal stays on this machine");
+        let is_advised = old.is_none() && !self.author.is_agent;
+        let hint = |error| {
+            if is_advised {
+                anyhow!("{error}; an item added with --personal stays on this machine")
+            } else {
+                error
+            }
+        };
         touched.clone().try_for_each(|content| standing.ensure_can_change(content).map_err(hint))?;
         ensure!(
             !(self.author.is_agent && touched.any(|content| standing.reviews(content.kind))),

@@ -5,6 +5,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::core::team::api::Override;
+use crate::core::team::feed::Closed;
 use crate::core::team::{Access, Role};
 use crate::roles::cli::output::{PATH, PLAIN};
 use crate::roles::cli::{Context, keyword};
@@ -25,15 +26,16 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true))]
 pub struct Target {
     /// A folder or file; `/` is the whole workspace
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     path: String,
     /// For this member, who may be only invited so far
-    #[arg(long, value_name = "EMAIL", required_unless_present = "role", conflicts_with = "role")]
+    #[arg(long, value_name = "EMAIL", group = "subject")]
     member: Option<String>,
     /// For all who have this role or a lower one
-    #[arg(long, ignore_case = true, value_parser = keyword::<Role>(&["viewer", "member"]))]
+    #[arg(long, group = "subject", ignore_case = true, value_parser = keyword::<Role>(&["viewer", "member"]))]
     role: Option<Role>,
 }
 
@@ -45,13 +47,11 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
         Command::Clear(target) => (target, None, "has no override for"),
         Command::List => {
             if let Some(standing) = link.standing.filter(|standing| standing.role < Role::Admin) {
-                let closed = standing.closed.iter().map(|path| json!({ "path": path })).collect();
-                let row =
-                    |closed: &serde_json::Value| [closed["path"].as_str().unwrap_or_default().to_owned()];
+                let row = |closed: &Closed| [closed.path.clone(), closed.access.to_string()];
                 return context.listing(
-                    closed,
+                    standing.closed,
                     "No path is closed to you.",
-                    [("HIDDEN OR READ-ONLY FOR YOU", PATH)],
+                    [("PATH", PATH), ("ACCESS", PLAIN)],
                     row,
                 );
             }

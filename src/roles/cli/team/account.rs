@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::{ServerArgs, sharing};
 use crate::core::team::api::{ChangePassword, DeleteAccount, Org, WhoAmI};
+use crate::features::daemon;
+use crate::features::home::Home;
 use crate::features::team::{Remote, login, sync};
 use crate::roles::cli::ask::Secrets;
 use crate::roles::cli::{Context, Usage, view};
@@ -36,13 +38,19 @@ pub fn login(context: &mut Context, args: &ServerArgs) -> Result<()> {
         json!({ "server": server, "email": account.email }),
         format!("Signed in to {server} as {}.", account.email),
     )?;
-    // What waited for a sign-in goes now. A failure is recorded, and `status` shows it.
-    let (remote, store) = (Remote::new(&home, &server), home.create_store()?);
-    for (workspace, _) in store.links()?.into_iter().filter(|(_, link)| link.server == server) {
-        let _ = sync::round(&home, &store, workspace, &remote, false);
-    }
-    crate::features::daemon::ensure(&home, &store);
+    let remote = Remote::new(&home, &server);
+    sync_all(&home, &remote)?;
     sharing::offer(context, &remote, true)
+}
+
+/// After signing in or out. A failure is recorded, and `status` shows it.
+fn sync_all(home: &Home, remote: &Remote) -> Result<()> {
+    let Some(store) = home.existing_store()? else { return Ok(()) };
+    for (workspace, _) in store.links()?.into_iter().filter(|(_, link)| link.server == remote.server) {
+        let _ = sync::round(home, &store, workspace, remote, false);
+    }
+    daemon::ensure(home, &store);
+    Ok(())
 }
 
 pub fn logout(context: &mut Context, args: &ServerArgs) -> Result<()> {
@@ -53,6 +61,7 @@ pub fn logout(context: &mut Context, args: &ServerArgs) -> Result<()> {
             .out
             .warn(&format!("the tokens are gone from this machine, but the server was not told: {error:#}"));
     }
+    sync_all(&context.home, &Remote::new(&context.home, &server))?;
     context.report(
         json!({ "server": server }),
         format!("Signed out of {server}. The team's items stay here, and no longer sync."),

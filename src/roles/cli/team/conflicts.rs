@@ -62,7 +62,9 @@ fn list(context: &mut Context) -> Result<()> {
             Cause::Clash if fields.iter().any(|field| field == "deletion") => {
                 "one of you deleted it while the other edited it".to_owned()
             }
-            Cause::Clash => format!("a teammate also changed the {}", fields.join(" and ")),
+            Cause::Clash => {
+                format!("a teammate also changed the {}; its history says who", fields.join(" and "))
+            }
             Cause::Refused => "the server refused the change".to_owned(),
             Cause::Circle => "it would have come to supersede itself".to_owned(),
             Cause::Gone => "you no longer have the team's item".to_owned(),

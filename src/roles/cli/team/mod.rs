@@ -2,6 +2,7 @@
 
 mod access;
 mod account;
+pub mod activity;
 mod conflicts;
 mod members;
 pub mod sharing;

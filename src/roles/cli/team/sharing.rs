@@ -10,6 +10,7 @@ use super::{OrgArgs, ServerArgs, sync};
 use crate::core::team::Review;
 use crate::core::team::api::{DeleteWorkspace, SetReview, Workspace};
 use crate::core::text::count;
+use crate::features::project::Project;
 use crate::features::team::sharing::{self, full_name};
 use crate::features::team::{Remote, signed_in_servers};
 use crate::features::workspaces;
@@ -23,6 +24,9 @@ pub enum Command {
         /// Its name on the server [default: the folder's]
         #[arg(long)]
         name: Option<String>,
+        /// Hide this path from members and viewers from the start; repeat for more
+        #[arg(long, value_name = "PATH")]
+        hide: Vec<String>,
         #[command(flatten)]
         org: OrgArgs,
     },
@@ -57,9 +61,12 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
         context.ensure_person()?;
     }
     match command {
-        Command::Share { name, org } => {
-            let (project, (remote, org)) = (context.project()?, org.open(context)?);
-            let link = sharing::share(&context.home, &project, &context.author(), &remote, &org, name)?;
+        Command::Share { name, hide, org } => {
+            let (remote, org) = org.open(context)?;
+            let project = attached(context)?;
+            let hidden = hide.iter().map(|path| project.place.scope(path)).collect::<Result<Vec<_>>>()?;
+            let link =
+                sharing::share(&context.home, &project, &context.author(), &remote, &org, name, &hidden)?;
             sync::round(context, &project, &remote, false, &format!("Shared as {}", link.name))
         }
         Command::Join { workspace, upload, server } => {
@@ -101,10 +108,15 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
             })?;
             context.report(
                 json!({ "deleted": link.name }),
-                format!("Deleted {} from the server. Its items stay on this machine.", link.name),
+                format!("Deleted {} from the server, with its overrides and tokens. Its items stay on this machine.", link.name),
             )
         }
     }
+}
+
+fn attached(context: &Context) -> Result<Project> {
+    workspaces::attach(&context.home.create_store()?, &context.folder()?, false)?;
+    context.project()
 }
 
 fn choose(context: &Context, remote: &Remote, typed: Option<&str>) -> Result<Workspace> {
@@ -129,8 +141,7 @@ fn choose(context: &Context, remote: &Remote, typed: Option<&str>) -> Result<Wor
 }
 
 fn join(context: &mut Context, remote: &Remote, theirs: &Workspace, uploads: bool) -> Result<()> {
-    workspaces::attach(&context.home.create_store()?, &context.folder()?, false)?;
-    let project = context.project()?;
+    let project = attached(context)?;
     let (link, own) = sharing::join(&context.home, &project, &context.author(), remote, theirs, uploads)?;
     sync::round(context, &project, remote, false, &format!("Joined {}", link.name))?;
     if own > 0 {

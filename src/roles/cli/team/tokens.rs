@@ -25,7 +25,7 @@ pub enum Command {
     List,
     /// End a token at once
     Revoke {
-        /// Its id, as `list` shows it
+        /// Its name, its id, or the start of that
         id: String,
     },
 }
@@ -50,7 +50,12 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
             })
         }
         Command::Revoke { id } => {
-            remote.call(&[&link.id, id.trim()], &RevokeCiToken {})?;
+            let mut tokens = remote.list::<CiToken>(&[&link.id])?;
+            tokens.retain(|token| token.name == id || !id.is_empty() && token.id.starts_with(id.trim()));
+            let [CiToken { id, .. }] = &tokens[..] else {
+                anyhow::bail!("{} tokens fit that; see `pathrule token list`", tokens.len())
+            };
+            remote.call(&[&link.id, id], &RevokeCiToken {})?;
             context.report(json!({ "revoked": id }), "Revoked the token.")
         }
     }

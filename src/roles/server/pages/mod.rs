@@ -34,6 +34,7 @@ enum View {
     Account { email: String, url: String },
     Code { user_code: String },
     Approve { email: String, device: String, user_code: String },
+    Reset,
     Words(&'static str),
 }
 
@@ -42,6 +43,7 @@ enum View {
 struct Fields {
     email: String,
     password: String,
+    again: Option<String>,
     org: String,
     user_code: String,
     decision: String,
@@ -61,6 +63,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/login", get(show_sign_in).post(sign_in))
         .route("/logout", post(sign_out))
         .route("/join/{invitation}", get(show_join).post(join))
+        .route("/reset/{link}", get(|| async { View::Reset.page("Set a new password", None) }).post(reset))
         .route("/device", get(show_device).post(decide))
         .route(
             "/style.css",
@@ -73,6 +76,13 @@ impl View {
         let (status, refusal) = error.map(|error| Failure(error).public()).unzip();
         let page = Page { title, view: self, problem: refusal.map(|refusal| refusal.message) };
         (status.unwrap_or(StatusCode::OK), Html(page.to_string())).into_response()
+    }
+}
+
+impl Fields {
+    fn new_password(&self) -> Result<&str> {
+        let is_same = self.again.as_ref().is_none_or(|again| *again == self.password);
+        if is_same { Ok(&self.password) } else { Err(Refusal::of("invalid", "the two passwords differ")) }
     }
 }
 
@@ -183,9 +193,19 @@ async fn join(Browser(call): Browser, body: Body) -> Answer {
     let (typed, invited): (Fields, _) = (form(body).await?, accounts::invitation(&call, &call.ids[0]).await?);
     let (email, org) =
         (invited.email.as_ref().unwrap_or(&typed.email), invited.org_name.as_ref().unwrap_or(&typed.org));
-    Ok(match accounts::accept_invitation(&call, &call.ids[0], email, &typed.password, org).await {
+    let accepted =
+        async { accounts::accept_invitation(&call, &call.ids[0], email, typed.new_password()?, org).await };
+    Ok(match accepted.await {
         Ok(token) => with_cookie(&call, &token, "/"),
         Err(error) => join_page(invited, typed, Some(error)),
+    })
+}
+
+async fn reset(Browser(call): Browser, body: Body) -> Answer {
+    let typed: Fields = form(body).await?;
+    Ok(match async { accounts::reset_password(&call, &call.ids[0], typed.new_password()?).await }.await {
+        Ok(()) => with_cookie(&call, "", "/login"),
+        Err(error) => View::Reset.page("Set a new password", Some(error)),
     })
 }
 

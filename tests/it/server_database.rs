@@ -267,3 +267,31 @@ fn an_existing_database_is_migrated_by_its_owner_and_served_only_without_privile
     serve(&app).fails(1, &["newer release"]);
     server.host.run(&["serve", "migrate", "--database-url", &admin], "").fails(1, &["newer release"]);
 }
+
+#[test]
+fn postgres_finds_a_scope_in_a_path_just_when_the_core_does() {
+    use pathrule::core::knowledge::{Scope, WorkspacePath};
+    let (server, mut random) = (Server::start(), fastrand::Rng::with_seed(6));
+    let mut admin = server.sql("pathrule_admin");
+    let sql = "SELECT auth.places_of(w, $1::text::jsonb) && auth.places_at(w, $2) FROM gen_random_uuid() w";
+    let (statement, mut inside) = (admin.prepare(sql).unwrap(), 0);
+    let mut path_of = |names: &[&str]| {
+        (0..random.usize(1..4))
+            .map(|_| format!("/{}", names[random.usize(..names.len())]))
+            .collect::<String>()
+    };
+    for _ in 0..2_000 {
+        let scope = path_of(&["a", "b", "ab", "é", "[id]", "{x}", "{a,b}", "a{,b}", "{a/b,{é,{x}}}", "{a,b"])
+            + "/*.md";
+        let path = WorkspacePath::root().join(&path_of(&["a", "b", "ab", "é", "[id]", "{x}"])).unwrap();
+        let scope = Scope::parse(&scope, &WorkspacePath::root()).unwrap();
+        let expected = scope.patterns().iter().any(|pattern| pattern.starts_with(&format!("{path}/")));
+        let found: bool = admin
+            .query_one(&statement, &[&json!({ "paths": [scope] }).to_string(), &path.as_str()])
+            .unwrap()
+            .get(0);
+        assert_eq!(found, expected, "{scope} in {path}");
+        inside += usize::from(found);
+    }
+    assert!(inside > 100);
+}

@@ -45,7 +45,7 @@ pub fn respond(store: &Store, home: &Home, event: &Event, now: Timestamp) -> Res
         && matches!(event.happening, Happening::Started { .. } | Happening::Prompted(_))
     {
         response.notice =
-            team::sync::notice(home, store, now, !matches!(event.happening, Happening::Started { .. }))
+            team::notice(home, store, now, !matches!(event.happening, Happening::Started { .. }))
                 .unwrap_or_default();
     }
     Ok(response)

@@ -8,6 +8,7 @@ use age::secrecy::SecretString;
 use anyhow::{Context, Result, ensure};
 use postgres::Client;
 
+use crate::features::disk::text_reader;
 use crate::store::postgres::dump;
 
 #[expect(deprecated, reason = "most keys in use are not post-quantum")]
@@ -64,7 +65,8 @@ pub fn open(
     } else {
         let identity = identity.context("the backup is encrypted to a key; name its file with --identity")?;
         let file = File::open(identity).with_context(|| format!("cannot read {}", identity.display()))?;
-        let identities = age::IdentityFile::from_buffer(BufReader::new(file))?.into_identities()?;
+        let identities =
+            age::IdentityFile::from_buffer(BufReader::new(text_reader(file)))?.into_identities()?;
         decryptor.decrypt(identities.iter().map(|identity| &**identity as _))
     };
     Ok(BufReader::new(reader.context("the key or passphrase does not open this backup")?))

@@ -23,9 +23,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 /// Failures in a row after which a first start is given up.
 const MAX_FAILED_STARTS: u32 = 20;
 /// Its log gets no token, content or refusal.
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 5] = [
     "listen_addresses=",
-    "max_connections=50",
     "log_min_error_statement=panic",
     "log_min_messages=log",
     "log_checkpoints=off",

@@ -3,10 +3,12 @@
 pub mod conflicts;
 mod credentials;
 pub mod login;
+mod notice;
 mod remote;
 pub mod sharing;
 pub mod sync;
 mod trail;
 
 pub use credentials::signed_in_servers;
+pub use notice::notice;
 pub use remote::{Remote, server_url};

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::fs::File;
 
 use anyhow::{Context, Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Remote, trail};
@@ -15,7 +15,6 @@ use crate::core::knowledge::{Id, VersionNum, WorkspaceNum};
 use crate::core::team::Refusal;
 use crate::core::team::feed::{self, Feed, Outcome, Push, ReadFeed, SharedVersion};
 use crate::core::text::summary;
-use crate::features::daemon;
 use crate::features::home::Home;
 use crate::platform;
 use crate::store::{Link, Store, Trouble};
@@ -25,9 +24,6 @@ const PAGES_AT_ONCE: usize = 16;
 const BYTES_AT_ONCE: usize = 16 << 20;
 /// A pass is repeated when a teammate was quicker with the same item.
 const MAX_PASSES: usize = 20;
-/// Shorter failures are a train's tunnel.
-const LONG_FAILURE: SignedDuration = SignedDuration::from_hours(1);
-const TOLD_MARKER: &str = "told-of-sync";
 
 #[derive(Default, Serialize)]
 pub struct Tally {
@@ -82,30 +78,6 @@ pub fn round(
         store.save_link(workspace, &link)?;
     }
     result.map(|()| replica.tally)
-}
-
-/// What the hook has to tell the user, once for each spell of failure.
-pub fn notice(home: &Home, store: &Store, now: Timestamp, may_miss_daemon: bool) -> Result<Option<String>> {
-    let links = store.links()?;
-    let troubled =
-        links.iter().filter_map(|(workspace, link)| Some((workspace, &link.name, link.trouble.as_ref()?)));
-    for (workspace, name, Trouble { since, cause, needs_user }) in troubled {
-        if (*needs_user || now.duration_since(*since) > LONG_FAILURE)
-            && home.is_news(&format!("{TOLD_MARKER}-{}", workspace.0), &since.to_string())
-        {
-            let since = since.strftime("%Y-%m-%d %H:%M UTC");
-            return Ok(Some(format!(
-                "Pathrule has not synced {} since {since}: {}",
-                summary(name, 60),
-                summary(cause, 160)
-            )));
-        }
-    }
-    let absent = "Pathrule is not syncing, since its daemon is not running. Run `pathrule daemon start`.";
-    // At a start, the MCP server is about to bring it back.
-    let is_absent = may_miss_daemon && !links.is_empty() && daemon::holder(home).is_none();
-    Ok((is_absent && !home.marker(daemon::TOLD_MARKER).exists() && home.is_news(daemon::TOLD_MARKER, absent))
-        .then(|| absent.to_owned()))
 }
 
 impl Replica<'_> {

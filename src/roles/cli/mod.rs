@@ -4,6 +4,7 @@ mod activity;
 mod ask;
 mod body;
 mod check;
+mod context;
 mod daemon;
 mod doctor;
 mod explain;
@@ -32,19 +33,17 @@ mod write;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::core::knowledge::Kind;
 use crate::core::text::printable;
-use crate::features::clients;
 use crate::features::home::{Home, PROGRAM};
-use crate::features::project::Project;
-use crate::store::{ASK_A_PERSON, Author};
+use context::Context;
 use output::Output;
 
 /// Memories, rules and skills attached to paths, for AI coding agents
@@ -147,87 +146,6 @@ struct AllowSecret {
     /// Save what looks like a credential, because it is a known dummy
     #[arg(long, alias = "allow-secrets")]
     allow_secret: bool,
-}
-
-/// What every command gets.
-struct Context {
-    home: Home,
-    out: Output,
-}
-
-impl Context {
-    fn folder(&self) -> Result<PathBuf> {
-        std::env::current_dir().context("cannot tell which folder this is")
-    }
-
-    fn project(&self) -> Result<Project> {
-        let project = Project::open(&self.home, &self.folder()?)?;
-        crate::features::daemon::ensure(&self.home, &project.store);
-        Ok(project)
-    }
-
-    fn author(&self) -> Author {
-        let name = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-        let agent = clients::running_agent().map(|client| client.name().to_owned());
-        Author {
-            is_agent: agent.is_some(),
-            allows_secrets: false,
-            name: agent
-                .map(|client| format!("{client} (agent)"))
-                .or(name)
-                .unwrap_or_else(|| "user".to_owned()),
-            now: jiff::Timestamp::now(),
-        }
-    }
-
-    fn author_allowing(&self, secrets: &AllowSecret) -> Result<Author> {
-        let author = Author { allows_secrets: secrets.allow_secret, ..self.author() };
-        anyhow::ensure!(
-            !(author.is_agent && author.allows_secrets),
-            "an agent may not allow a credential; {ASK_A_PERSON}"
-        );
-        Ok(author)
-    }
-
-    /// Prints `value` for `--json`, and else `text`.
-    fn report(&mut self, value: serde_json::Value, text: impl AsRef<str>) -> Result<()> {
-        if self.out.json { self.out.value(&value) } else { self.out.line(text) }
-    }
-
-    fn listing<T: serde::Serialize, const N: usize>(
-        &mut self,
-        items: Vec<T>,
-        if_empty: &str,
-        columns: [(&'static str, anstyle::Style); N],
-        row: impl Fn(&T) -> [String; N],
-    ) -> Result<()> {
-        if self.out.json || items.is_empty() {
-            return self.report(serde_json::json!(view::Listing { items }), if_empty);
-        }
-        let mut table = table::Table::new(columns);
-        items.iter().for_each(|item| table.row(row(item).each_ref().map(String::as_str)));
-        table.print(&mut self.out)
-    }
-
-    fn ensure_person(&self) -> Result<()> {
-        anyhow::ensure!(clients::running_agent().is_none(), "an agent may not do this; {ASK_A_PERSON}");
-        Ok(())
-    }
-
-    /// For commands that take all rules away at once. The hook stops an agent that types one; this
-    /// stops a script that the agent wrote.
-    fn ensure_not_loosened_by_agent(&self) -> Result<()> {
-        let Some(store) = clients::running_agent().and_then(|_| self.home.existing_store().ok()?) else {
-            return Ok(());
-        };
-        for workspace in store.workspaces()?.iter().filter(|workspace| workspace.attached) {
-            anyhow::ensure!(
-                !store.has_strict_rules(workspace.num)?,
-                "an agent may not do this while strict rules apply; {ASK_A_PERSON}"
-            );
-        }
-        Ok(())
-    }
 }
 
 /// The command has printed what is wrong, and only its exit code of 1 is left to give.

@@ -38,6 +38,8 @@ pub fn login(context: &mut Context, args: &ServerArgs) -> Result<()> {
         json!({ "server": server, "email": account.email }),
         format!("Signed in to {server} as {}.", account.email),
     )?;
+    // It may have been started without the proxy or the certificates that this server needs.
+    daemon::stop(&home)?;
     let remote = Remote::new(&home, &server);
     sync_all(&home, &remote)?;
     sharing::offer(context, &remote, true)

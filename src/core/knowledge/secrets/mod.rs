@@ -104,6 +104,7 @@ mod tests {
         "AKIA^",
         "ghp_~",
         "github_pat_~",
+        "prr_%.%",
         "glpat-~",
         "xoxb-1-~",
         "https://hooks.slack.com/services/T1/B1/~",
@@ -129,10 +130,16 @@ mod tests {
     fn every_shape_finds_its_sample_and_redacting_leaves_nothing_of_it() {
         assert_eq!(SAMPLES.len(), SHAPES.len());
         for (sample, shape) in SAMPLES.iter().zip(SHAPES) {
-            let value = sample.replace('~', &"q7Zk2".repeat(8)[..36]).replace('^', &"Q7ZK".repeat(4));
+            let value = sample
+                .replace('~', &"q7Zk2".repeat(8)[..36])
+                .replace('^', &"Q7ZK".repeat(4))
+                .replace('%', &"5e0d".repeat(16));
             let mut text = format!("é\nuse {value} here");
             assert_eq!(redact(&mut text), [(2, shape.name)], "{sample}");
-            assert!(!text.to_lowercase().contains("q7zk") && text.ends_with(" here"), "{text}");
+            assert!(
+                !text.to_lowercase().contains("q7zk") && !text.contains("5e0d") && text.ends_with(" here"),
+                "{text}"
+            );
             assert_eq!(redact(&mut text), []);
         }
     }

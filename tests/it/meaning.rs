@@ -109,3 +109,27 @@ proptest! {
         prop_assert_eq!(parts.iter().map(|part| lines(part) - 1).sum::<usize>(), lines(&body));
     }
 }
+
+#[test]
+fn the_index_finds_each_item_after_any_removals_and_replacements() {
+    use pathrule::core::knowledge::WorkspaceNum;
+    use pathrule::core::meaning::index::{Entry, Index, quantise};
+    let axis = |at: usize| (0..64).map(|other| f32::from(u8::from(other == at))).collect::<Vec<_>>();
+    let (mut index, mut present, mut random) = (Index::new(64), [false; 32], fastrand::Rng::with_seed(1));
+    for _ in 0..300 {
+        let (item, stays) = (random.usize(..32), random.bool());
+        let vectors = quantise(&[axis(item), axis(item + 32), axis(item)][..1 + item % 2 * 2]).into();
+        index.set(
+            ItemNum(item as u32),
+            stays.then_some(Entry { workspace: WorkspaceNum(1), kind: Kind::Rule, vectors }),
+        );
+        present[item] = stays;
+        for (item, is_present) in present.into_iter().enumerate() {
+            let found = index.nearest(&axis(item), WorkspaceNum(1), None, 1);
+            assert_eq!(
+                found.first().is_some_and(|(found, score)| found.0 == item as u32 && *score > 0.99),
+                is_present
+            );
+        }
+    }
+}

@@ -28,14 +28,21 @@ pub struct Entry {
     pub vectors: Box<[u8]>,
 }
 
-#[derive(Default)]
 pub struct Index {
-    /// In the order of their allocation, which is the fastest to scan.
+    /// Of one vector.
+    bytes: usize,
+    /// The whole items' vectors, side by side, since a scan that jumps waits for memory at every item.
+    wholes: Vec<u8>,
+    /// In the same order, with only the passages' vectors.
     entries: Vec<(ItemNum, Entry)>,
     places: HashMap<ItemNum, usize>,
 }
 
 impl Index {
+    pub fn new(width: usize) -> Self {
+        Self { bytes: SCALE_BYTES + width, wholes: Vec::new(), entries: Vec::new(), places: HashMap::new() }
+    }
+
     pub fn items(&self) -> usize {
         self.entries.len()
     }
@@ -43,11 +50,16 @@ impl Index {
     pub fn set(&mut self, item: ItemNum, entry: Option<Entry>) {
         if let Some(place) = self.places.remove(&item) {
             self.entries.swap_remove(place);
+            let last = self.entries.len() * self.bytes;
+            self.wholes.copy_within(last.., place * self.bytes);
+            self.wholes.truncate(last);
             self.places.extend(self.entries.get(place).map(|(moved, _)| (*moved, place)));
         }
-        if let Some(entry) = entry {
+        if let Some(entry) = entry.filter(|entry| entry.vectors.len() >= self.bytes) {
+            let (whole, passages) = entry.vectors.split_at(self.bytes);
+            self.wholes.extend(whole);
             self.places.insert(item, self.entries.len());
-            self.entries.push((item, entry));
+            self.entries.push((item, Entry { vectors: passages.into(), ..entry }));
         }
     }
 
@@ -60,35 +72,41 @@ impl Index {
         limit: usize,
     ) -> Vec<(ItemNum, f32)> {
         let query: Vec<i16> = query.iter().map(|value| (value * f32::from(i16::MAX)) as i16).collect();
-        let wanted = |(_, entry): &&(ItemNum, Entry)| {
-            entry.workspace == workspace && kind.is_none_or(|kind| kind == entry.kind)
-        };
-        let mut found: Vec<_> = self.entries.iter().filter(wanted).map(|entry| (entry, 0.0)).collect();
-        if found.len() > MAX_COMPARED_BY_PASSAGE {
-            keep_best(&mut found, &query, 1, MAX_COMPARED_BY_PASSAGE);
-        }
-        keep_best(&mut found, &query, usize::MAX, limit);
+        let mut found = Vec::with_capacity(self.entries.len());
+        Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for (place, ((item, entry), whole)) in
+                    self.entries.iter().zip(self.wholes.chunks_exact(self.bytes)).enumerate()
+                {
+                    if entry.workspace == workspace && kind.is_none_or(|kind| kind == entry.kind) {
+                        found.push((cosine(&query, whole), *item, place));
+                    }
+                }
+                keep_best(&mut found, MAX_COMPARED_BY_PASSAGE);
+                for (score, _, place) in &mut found {
+                    let mut best = None;
+                    for passage in self.entries[*place].1.vectors.chunks_exact(self.bytes) {
+                        best = Some(cosine(&query, passage).max(best.unwrap_or(f32::MIN)));
+                    }
+                    *score = (*score + best.unwrap_or(*score)) / 2.0;
+                }
+            },
+        );
+        keep_best(&mut found, limit);
         found.sort_unstable_by(order);
-        found.into_iter().map(|((item, _), likeness)| (*item, likeness)).collect()
+        found.into_iter().map(|(score, item, _)| (item, score)).collect()
     }
 }
 
-type Scored<'a> = (&'a (ItemNum, Entry), f32);
+/// With its place in the index.
+type Scored = (f32, ItemNum, usize);
 
 fn order(a: &Scored, b: &Scored) -> std::cmp::Ordering {
-    b.1.total_cmp(&a.1).then(b.0.0.cmp(&a.0.0))
+    b.0.total_cmp(&a.0).then(b.1.cmp(&a.1))
 }
 
-/// Scores each by its first few `vectors`.
-fn keep_best(found: &mut Vec<Scored>, query: &[i16], vectors: usize, limit: usize) {
-    Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            for ((_, entry), score) in found.iter_mut() {
-                *score = likeness(query, &entry.vectors, vectors);
-            }
-        },
-    );
+fn keep_best(found: &mut Vec<Scored>, limit: usize) {
     if found.len() > limit {
         found.select_nth_unstable_by(limit, order);
         found.truncate(limit);
@@ -96,17 +114,11 @@ fn keep_best(found: &mut Vec<Scored>, query: &[i16], vectors: usize, limit: usiz
 }
 
 #[inline(always)]
-fn likeness(query: &[i16], vectors: &[u8], most: usize) -> f32 {
-    let (mut whole, mut best) = (0.0, 0.0);
-    for (index, vector) in vectors.chunks_exact(SCALE_BYTES + query.len()).take(most).enumerate() {
-        let Some((scale, numbers)) = vector.split_first_chunk() else { continue };
-        let mut dot = 0i32;
-        for (number, other) in numbers.iter().zip(query) {
-            dot = dot.wrapping_add(i32::from(*number as i8) * i32::from(*other));
-        }
-        let cosine = dot as f32 * f32::from_le_bytes(*scale) / f32::from(i16::MAX);
-        whole = if index == 0 { cosine } else { whole };
-        best = if index <= 1 { cosine } else { cosine.max(best) };
+fn cosine(query: &[i16], vector: &[u8]) -> f32 {
+    let Some((scale, numbers)) = vector.split_first_chunk() else { return 0.0 };
+    let mut dot = 0i32;
+    for (number, other) in numbers.iter().zip(query) {
+        dot = dot.wrapping_add(i32::from(*number as i8) * i32::from(*other));
     }
-    (whole + best) / 2.0
+    dot as f32 * f32::from_le_bytes(*scale) / f32::from(i16::MAX)
 }

@@ -36,7 +36,11 @@ impl Indexer {
             "the files of the model {} are damaged or have changed",
             choice.name
         );
-        Ok(Self { model, index: RwLock::default(), embedded: AtomicU64::new(0) })
+        Ok(Self {
+            index: RwLock::new((Index::new(model.width()), VersionNum(0))),
+            model,
+            embedded: AtomicU64::new(0),
+        })
     }
 
     pub fn model(&self) -> &Id {

@@ -108,6 +108,10 @@ impl Model {
         Ok(model)
     }
 
+    pub fn width(&self) -> usize {
+        self.encoder.config.hidden_size
+    }
+
     pub fn query(&self, text: &str) -> Result<Vec<f32>> {
         let mut tokens = self.tokens(&format!("{}{text}", self.prefixes[0]))?;
         let most = QUERY_TOKENS.min(self.max_tokens);

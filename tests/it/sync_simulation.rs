@@ -115,7 +115,10 @@ fn replicas_converge_and_lose_no_acknowledged_edit() {
     let (owner, [one, two]) = server.team(&items, ["member", "member"]);
     let (mut replicas, mut backups) = ([owner, one, two].map(Replica::new), Vec::new());
     let key = age::pq::Identity::generate();
-    let identity = server.host.write("key", age::secrecy::ExposeSecret::expose_secret(&key.to_string()));
+    let identity = server.host.write(
+        "key",
+        format!("\u{feff}# key\r {} \r\n \n", age::secrecy::ExposeSecret::expose_secret(&key.to_string())),
+    );
     let is_ready = |server: &Server| eventually(|| server.get("/readyz").status == 200);
 
     for step in 1..=STEPS {

@@ -64,9 +64,12 @@ pub fn open(
         decryptor.decrypt(std::iter::once(&identity as _))
     } else {
         let identity = identity.context("the backup is encrypted to a key; name its file with --identity")?;
-        let file = File::open(identity).with_context(|| format!("cannot read {}", identity.display()))?;
-        let identities =
-            age::IdentityFile::from_buffer(BufReader::new(text_reader(file)))?.into_identities()?;
+        let keys = File::open(identity).map(text_reader).and_then(std::io::read_to_string);
+        let keys = keys.with_context(|| format!("cannot read {}", identity.display()))?;
+        // A pasted key often has spaces around it.
+        let keys = keys.split(['\r', '\n']).map(str::trim).collect::<Vec<_>>().join("\n");
+        let identities = age::IdentityFile::from_buffer(keys.as_bytes())?.into_identities()?;
+        ensure!(!identities.is_empty(), "{} has no key", identity.display());
         decryptor.decrypt(identities.iter().map(|identity| &**identity as _))
     };
     Ok(BufReader::new(reader.context("the key or passphrase does not open this backup")?))

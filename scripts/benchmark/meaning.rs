@@ -11,6 +11,7 @@ use pathrule::core::meaning::passages;
 use pathrule::features::daemon::client;
 use pathrule::features::daemon::protocol::{Question, Reply};
 use pathrule::features::home::Home;
+use pathrule::features::network;
 use pathrule::features::semantic::Choice;
 use pathrule::features::semantic::hub::{Hub, Wanted};
 use pathrule::features::semantic::model::Model;
@@ -71,11 +72,7 @@ pub fn run(binary: &Path, workspaces: &mut [Workspace]) -> Result<()> {
 impl Running<'_> {
     fn pathrule(&self, arguments: &[&str]) -> Result<process::Run> {
         let mut command = self.workspace.command(self.binary, arguments);
-        let is_for_network = |name: &str| {
-            name.starts_with("HF_")
-                || name.starts_with("SSL_CERT_")
-                || name.to_lowercase().ends_with("_proxy")
-        };
+        let is_for_network = |name: &str| name.starts_with("HF_") || network::is_setting(name);
         command.envs(std::env::vars().filter(|(name, _)| is_for_network(name)));
         process::run(command, "")
     }

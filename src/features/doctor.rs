@@ -58,8 +58,11 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
     let mut problems = Vec::new();
     let mut report = |problem: String, fix: String| problems.push(Problem { problem, fix });
 
-    let examined = home
-        .existing_store()
+    let opened = home.existing_store();
+    let readable = opened.as_ref().ok().and_then(Option::as_ref);
+    let choice = readable.and_then(|store| store.setting::<Choice>().ok()?);
+    let links = readable.and_then(|store| store.links().ok()).unwrap_or_default();
+    let examined = opened
         .and_then(|store| store.map(|store| Ok((store.faults()?, workspaces::missing(&store)?))).transpose());
     let restore = || {
         format!(
@@ -98,7 +101,6 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         }
     };
 
-    let choice = home.existing_store().ok().flatten().and_then(|store| store.setting::<Choice>().ok()?);
     if let Some((cause, fix)) = choice.as_ref().and_then(|_| semantic::problem(home)) {
         report(format!("Prompts are matched by words alone: {cause}."), fix.to_owned());
     }
@@ -106,7 +108,6 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         .and_then(|choice| choice.hub)
         .map(|hub| format!("{hub}, only when you run `pathrule semantic enable`"));
 
-    let links = home.existing_store().ok().flatten().and_then(|store| store.links().ok()).unwrap_or_default();
     for (name, trouble) in links.iter().filter_map(|(_, link)| Some((&link.name, link.trouble.as_ref()?))) {
         report(
             format!("{name} does not sync: {}.", trouble.cause),

@@ -7,6 +7,7 @@ use pathrule::core::knowledge::{Content, ItemNum, Kind};
 use pathrule::core::meaning::passages;
 use pathrule::core::routing::postings::{self, Posting, PostingList};
 use pathrule::core::routing::rank::{self, Corpus, Nearby, Term};
+use pathrule::features::network;
 use pathrule::features::semantic::model::Model;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -17,9 +18,7 @@ use crate::support::*;
 fn with_real_model(items: &[Value]) -> Machine {
     let machine = Machine::with(items);
     let mut command = machine.command(&["semantic", "enable"]);
-    let is_for_network = |name: &str| {
-        name == "HF_ENDPOINT" || name.starts_with("SSL_CERT_") || name.to_lowercase().ends_with("_proxy")
-    };
+    let is_for_network = |name: &str| name == "HF_ENDPOINT" || network::is_setting(name);
     command.envs(std::env::vars().filter(|(name, _)| is_for_network(name)));
     run(command.env("HF_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("models")), "").ok();
     machine

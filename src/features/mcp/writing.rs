@@ -292,16 +292,19 @@ fn outcome(project: &Project, saved: Result<Saved>, done: &str) -> Result<String
     };
     let mut result =
         view::joined(json!({ "result": if changed { done } else { "unchanged" } }), view::heading(&item));
+    if done == "deleted" {
+        return Ok(result.to_string());
+    }
     let is_missing = |scope: &&Scope| {
         !scope.as_str().contains(['*', '?', '{'])
             && project.place.path(scope.as_str()).is_ok_and(|path| !project.place.exists(&path))
     };
-    if let Some(scope) = item.content().scopes.iter().find(is_missing).filter(|_| done != "deleted") {
+    if let Some(scope) = item.content().scopes.iter().find(is_missing) {
         result["warning"] = format!("{scope} does not exist yet; if that is a slip, update the item").into();
     }
     let similar =
         project.store.reading(|| relevance::near_duplicates(&project.store, &project.place, &item))?;
-    if !similar.is_empty() && done != "deleted" {
+    if !similar.is_empty() {
         result["near_duplicates"] = similar.iter().map(view::heading).collect();
         result["note"] = "It is saved, but nearly duplicates these. If they say the same, keep one: update it, and delete the other.".into();
     }

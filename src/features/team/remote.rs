@@ -88,9 +88,14 @@ impl Remote {
 
     /// Every page.
     pub fn list<T: Listed>(&self, ids: &[&str]) -> Result<Vec<T>> {
+        self.list_first(ids, usize::MAX)
+    }
+
+    pub fn list_first<T: Listed>(&self, ids: &[&str], limit: usize) -> Result<Vec<T>> {
         let (mut items, mut next) = (Vec::new(), Some(0));
-        while let Some(offset) = next {
-            let page = self.call(ids, &List::<T> { offset, limit: Some(MAX_PAGE), of: PhantomData })?;
+        while let Some(offset) = next.filter(|_| items.len() < limit) {
+            let size = (limit - items.len()).min(MAX_PAGE as usize) as u32;
+            let page = self.call(ids, &List::<T> { offset, limit: Some(size), of: PhantomData })?;
             items.extend(page.items);
             next = page.next.filter(|next| *next > offset);
         }

@@ -112,7 +112,7 @@ pub fn share(
     let name =
         name.unwrap_or_else(|| workspace.root.file_name().unwrap_or_default().to_string_lossy().into_owned());
     let fix = "join it with `pathrule workspace join --upload`, or choose another with --name";
-    if let Some(same) = offered(remote, &workspace.root)?.iter().find(|same| same.org_id == org.id && !chosen)
+    if !chosen && let Some(same) = offered(remote, &workspace.root)?.iter().find(|same| same.org_id == org.id)
     {
         bail!("this repository is already shared as {}; {fix}", full_name(same));
     }

@@ -61,7 +61,7 @@ impl Writer<'_> {
             let head = item.map(|item| self.store.shared_head(item)).transpose()?.flatten();
             let is_past = is_side || head.is_some_and(|head| head.position > position);
             let Some(content) = content else {
-                item.filter(|_| !is_past).map_or(Ok(()), |item| self.withdraw(item, Cause::Gone))?;
+                item.filter(|_| !is_past).map_or(Ok(()), |item| self.withdraw(item))?;
                 continue;
             };
             // History needs an item to belong to.
@@ -78,7 +78,7 @@ impl Writer<'_> {
         item.map_or(Ok(()), |item| self.settle_head(item, id, new.first().copied())).map(|()| new.len())
     }
 
-    fn number_of(&self, id: &Id) -> Result<Option<ItemNum>> {
+    pub(super) fn number_of(&self, id: &Id) -> Result<Option<ItemNum>> {
         let mut statement =
             self.store.connection.prepare_cached("SELECT num FROM items WHERE workspace = ? AND id = ?")?;
         Ok(statement.query_row(params![self.workspace, id], |row| row.get(0)).optional()?)
@@ -90,10 +90,7 @@ impl Writer<'_> {
         else {
             return Ok(());
         };
-        self.store
-            .connection
-            .prepare_cached("UPDATE versions SET position = NULL WHERE item = ?")?
-            .execute([own.num])?;
+        self.forget_positions(own.num)?;
         let is_copy = |shared: &SharedVersion| {
             !shared.is_side && shared.content.as_ref().is_some_and(|content| is_same(content, own.content()))
         };
@@ -126,10 +123,19 @@ impl Writer<'_> {
                 self.remove_version(passed.version.num)?;
             }
         }
-        connection
-            .prepare_cached("DELETE FROM unseen WHERE workspace = ? AND version = ?")?
-            .execute(params![self.workspace, num])?;
+        self.end_doubt(num)?;
         Ok(true)
+    }
+
+    pub(super) fn end_doubt(&self, version: VersionNum) -> Result<()> {
+        let sql = "DELETE FROM unseen WHERE workspace = ? AND version = ?";
+        Ok(self.store.connection.prepare_cached(sql)?.execute(params![self.workspace, version]).map(drop)?)
+    }
+
+    /// For a personal item, whose versions have no place in the feed.
+    pub(super) fn forget_positions(&self, item: ItemNum) -> Result<()> {
+        let sql = "UPDATE versions SET position = NULL WHERE item = ?";
+        Ok(self.store.connection.prepare_cached(sql)?.execute([item]).map(drop)?)
     }
 
     /// Oldest first.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::Writer;
 use crate::core::knowledge::{Item, ItemNum, Kind, Status};
@@ -45,9 +45,7 @@ impl Writer<'_> {
         let (connection, title) = (&self.store.connection, &item.content().title);
         let mut target: Option<ItemNum> = None;
         if let Some(id) = &item.content().supersedes {
-            let mut statement =
-                connection.prepare_cached("SELECT num FROM items WHERE workspace = ? AND id = ?")?;
-            target = statement.query_row(params![self.workspace, id], |row| row.get(0)).optional()?;
+            target = self.number_of(id)?;
             let dangled = connection
                 .prepare_cached("SELECT 1 FROM items WHERE num = ? AND supersedes = ?")?
                 .exists([num, DANGLING])?;

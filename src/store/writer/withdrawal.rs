@@ -60,12 +60,10 @@ impl Writer<'_> {
         let unseen: Vec<(VersionNum, Option<ItemNum>)> = unseen.collect::<Result<_, _>>()?;
         for (version, item) in &unseen {
             match item.map(|item| self.store.shared_head(item)).transpose()?.flatten().zip(*item) {
-                Some((head, item)) if head.num == *version => self.withdraw(item, Cause::Gone)?,
+                Some((head, item)) if head.num == *version => self.withdraw(item)?,
                 _ => self.remove_version(*version)?,
             }
-            connection
-                .prepare_cached("DELETE FROM unseen WHERE workspace = ? AND version = ?")?
-                .execute(params![self.workspace, version])?;
+            self.end_doubt(*version)?;
         }
         Ok(!unseen.is_empty())
     }
@@ -76,20 +74,16 @@ impl Writer<'_> {
             self.store.connection.prepare("SELECT DISTINCT item FROM outbox WHERE workspace = ?")?;
         let items: Vec<ItemNum> =
             statement.query_map([self.workspace], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        items.into_iter().try_for_each(|item| self.withdraw(item, Cause::Gone))
+        items.into_iter().try_for_each(|item| self.withdraw(item))
     }
 
-    pub(super) fn withdraw(&mut self, num: ItemNum, cause: Cause) -> Result<()> {
+    pub(super) fn withdraw(&mut self, num: ItemNum) -> Result<()> {
         let Some(item) = self.store.item(num)?.filter(|item| !item.content().personal) else {
-            return Ok(self
-                .store
-                .connection
-                .execute("UPDATE versions SET position = NULL WHERE item = ?", [num])
-                .map(drop)?);
+            return self.forget_positions(num);
         };
         let unsent = own(&self.unsent(num)?);
         // A deletion of what is gone leaves nothing to decide.
-        let conflict = Conflict::of(&item.id, cause, None, &unsent)
+        let conflict = Conflict::of(&item.id, Cause::Gone, None, &unsent)
             .filter(|_| unsent.iter().any(|version| version.change != Change::Deleted));
         conflict.iter().try_for_each(|conflict| self.store.keep_conflict(self.workspace, conflict))?;
         self.erase(&item)

@@ -1,24 +1,15 @@
 //! `pathrule activity --team`.
 
-use std::marker::PhantomData;
-
 use anyhow::Result;
 
 use crate::core::knowledge::Id;
-use crate::core::team::api::{List, MAX_PAGE};
 use crate::core::team::feed::Activity;
 use crate::roles::cli::output::{DIM, PATH, PLAIN};
 use crate::roles::cli::{Context, view};
 
 pub fn run(context: &mut Context, limit: usize) -> Result<()> {
-    let ((project, link, remote), mut entries, mut next) = (super::shared(context)?, Vec::new(), Some(0));
-    while let Some(offset) = next.filter(|_| entries.len() < limit) {
-        let size = (limit - entries.len()).min(MAX_PAGE as usize) as u32;
-        let page =
-            remote.call(&[&link.id], &List::<Activity> { offset, limit: Some(size), of: PhantomData })?;
-        entries.extend(page.items);
-        next = page.next.filter(|next| *next > offset);
-    }
+    let (project, link, remote) = super::shared(context)?;
+    let entries: Vec<Activity> = remote.list_first(&[&link.id], limit)?;
     let title = |id: &String| {
         let item =
             project.store.item_by_id(project.workspace().num, &Id::from_stored(id.clone())).ok().flatten();

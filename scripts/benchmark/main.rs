@@ -1,6 +1,7 @@
 //! Times the release binary against `/bin/true`. The two take turns, so both meet the same noise.
 
 mod cases;
+mod console;
 mod corpus;
 mod database;
 mod meaning;
@@ -31,8 +32,10 @@ fn main() -> Result<()> {
     let binary = PathBuf::from(arguments.next().context("usage: bench BINARY [WORD]")?);
     let filter = arguments.next().unwrap_or_default();
 
-    if filter == "team" {
-        return team::run(&binary);
+    match filter.as_str() {
+        "team" => return team::run(&binary),
+        "console" => return console::run(&binary),
+        _ => {}
     }
 
     println!("| Import | Seconds | Microseconds an item | Peak MB | Store MB |\n|---|---|---|---|---|");
@@ -84,15 +87,12 @@ fn time_tools(binary: &Path, workspaces: &mut [Workspace], filter: &str) -> Resu
         });
         timing?.print(START, &workspace.corpus.items.to_string(), Some(20.0));
     }
-    for (name, expected, prepare) in tools::TOOLS {
-        let name = format!("mcp: {name}");
+    for tool in tools::TOOLS {
+        let name = format!("mcp: {}", tool.0);
         for workspace in workspaces.iter_mut().filter(|_| name.contains(filter)) {
             let mut server = tools::Server::start(workspace.command(binary, ["mcp"]))?;
             let timing = Timing::of(TOOL_RUNS, || {
-                let (tool, arguments) = prepare(&mut server, &mut workspace.corpus)?;
-                let run = server.call(tool, arguments)?;
-                ensure!(run.output.contains(expected), "{name} answered {}", run.output);
-                Ok(run)
+                <dyn tools::Endpoint>::time(&mut server, tool, &mut workspace.corpus)
             });
             timing?.print(&name, &workspace.corpus.items.to_string(), None);
         }

@@ -23,13 +23,13 @@ pub struct Server {
 }
 
 /// A machine that is signed in. Its daemon ends with it.
-struct Member<'a> {
-    workspace: Workspace,
+pub struct Member<'a> {
+    pub workspace: Workspace,
     binary: &'a Path,
 }
 
 impl Server {
-    fn start(binary: &Path, database_url: &str) -> Result<Self> {
+    pub fn start(binary: &Path, database_url: &str) -> Result<Self> {
         let host = Workspace::empty(binary, 0)?;
         let mut command = host.command(binary, ["serve", "--json", "--listen", "127.0.0.1:0"]);
         command.env("PATHRULE_DATABASE_URL", database_url);
@@ -40,6 +40,12 @@ impl Server {
         let started: Value = serde_json::from_str(&line).context("`pathrule serve` did not start")?;
         let text = |name: &str| started[name].as_str().map(str::to_owned);
         Ok(Self { url: text("url").unwrap_or_default(), link: text("link"), host, process })
+    }
+
+    /// Gives the owner's cookie.
+    pub fn found(&self) -> Result<String> {
+        let owner = [("email", "owner@example.com"), ("password", "only for timing"), ("org", "bench")];
+        post(self.link.as_deref().context("no link")?, "", &owner)
     }
 
     pub fn database_url(&self, role: &str) -> Result<String> {
@@ -64,7 +70,7 @@ fn post(url: &str, cookie: &str, fields: &[(&str, &str)]) -> Result<String> {
 }
 
 impl<'a> Member<'a> {
-    fn new(binary: &'a Path, server: &Server, cookie: &str, items: usize) -> Result<Self> {
+    pub fn new(binary: &'a Path, server: &Server, cookie: &str, items: usize) -> Result<Self> {
         let workspace = Workspace::empty(binary, items)?;
         login::login(&Home::at(workspace.folder.path().join("home")), &server.url, |codes| {
             post(&codes.verification_uri, cookie, &[("user_code", &codes.user_code), ("decision", "approve")])
@@ -73,7 +79,7 @@ impl<'a> Member<'a> {
         Ok(Self { workspace, binary })
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<process::Run> {
+    pub fn run(&self, arguments: &[&str]) -> Result<process::Run> {
         process::run(self.workspace.command(self.binary, arguments), "")
     }
 
@@ -98,8 +104,7 @@ impl Drop for Member<'_> {
 pub fn run(binary: &Path) -> Result<()> {
     let server = Server::start(binary, "")?;
     let twin = Server::start(binary, &server.database_url("pathrule_app")?)?;
-    let owner = [("email", "owner@example.com"), ("password", "only for timing"), ("org", "bench")];
-    let cookie = post(server.link.as_deref().context("no link")?, "", &owner)?;
+    let cookie = server.found()?;
 
     println!(
         "\n| First sync, items | Import s | Upload s | Download s | Peak MB, up | Peak MB, down | Server MB |\n|---|---|---|---|---|---|---|"

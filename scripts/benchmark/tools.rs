@@ -17,8 +17,13 @@ pub struct Server {
     pub first_answer: f64,
 }
 
+/// Either end that tools are called at.
+pub trait Endpoint {
+    fn send(&mut self, message: &str) -> Result<Run>;
+}
+
 /// Gives the tool and its arguments, after any calls that it needs first.
-type Prepare = fn(&mut Server, &mut Corpus) -> Result<(&'static str, Value)>;
+type Prepare = fn(&mut (dyn Endpoint + 'static), &mut Corpus) -> Result<(&'static str, Value)>;
 
 /// A name, what the answer must contain, and the call.
 pub const TOOLS: &[(&str, &str, Prepare)] = &[
@@ -65,7 +70,8 @@ impl Server {
         let output = BufReader::new(process.stdout.take().context("no output")?);
         let mut server = Self { process, output, first_answer: 0.0 };
         let client = json!({ "name": "bench", "version": "1" });
-        server.request(
+        <dyn Endpoint>::request(
+            &mut server,
             "initialize",
             json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
         )?;
@@ -73,18 +79,41 @@ impl Server {
         Ok(server)
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Result<Run> {
-        let line = format!("{}\n", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
-        let (started, mut output) = (Instant::now(), String::new());
-        self.process.stdin.as_ref().context("no input")?.write_all(line.as_bytes())?;
-        self.output.read_line(&mut output)?;
-        let seconds = started.elapsed().as_secs_f64();
-        ensure!(output.contains("\"result\":{") && !output.contains("\"isError\":true"), "{output}");
-        Ok(Run { seconds, peak_megabytes: self.peak_megabytes()?, output })
-    }
-
     pub fn peak_megabytes(&self) -> Result<f64> {
         crate::process::peak_megabytes(self.process.id())
+    }
+}
+
+impl Endpoint for Server {
+    fn send(&mut self, message: &str) -> Result<Run> {
+        let (line, started, mut output) = (format!("{message}\n"), Instant::now(), String::new());
+        self.process.stdin.as_ref().context("no input")?.write_all(line.as_bytes())?;
+        self.output.read_line(&mut output)?;
+        Ok(Run { seconds: started.elapsed().as_secs_f64(), peak_megabytes: self.peak_megabytes()?, output })
+    }
+}
+
+impl dyn Endpoint {
+    fn request(&mut self, method: &str, params: Value) -> Result<Run> {
+        let run =
+            self.send(&json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string())?;
+        ensure!(
+            run.output.contains("\"result\":{") && !run.output.contains("\"isError\":true"),
+            "{}",
+            run.output
+        );
+        Ok(run)
+    }
+
+    pub fn time(
+        &mut self,
+        (name, expected, prepare): &(&str, &str, Prepare),
+        corpus: &mut Corpus,
+    ) -> Result<Run> {
+        let (tool, arguments) = prepare(self, corpus)?;
+        let run = self.call(tool, arguments)?;
+        ensure!(run.output.contains(expected), "{name} answered {}", run.output);
+        Ok(run)
     }
 
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Run> {

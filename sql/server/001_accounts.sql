@@ -9,30 +9,37 @@ CREATE TABLE auth.server (
 );
 INSERT INTO auth.server DEFAULT VALUES;
 
+-- An invitation does not verify an address, since whoever invites also sees the link.
 CREATE TABLE team.users (
   id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   email text NOT NULL UNIQUE,
+  is_verified boolean NOT NULL DEFAULT false,
   created_at timestamptz NOT NULL DEFAULT now()
 );
 
 -- `verifier` is the hash of what Argon2 makes of the password, so reading it does not let one sign in.
--- Only tokens of the current `epoch` count.
+-- It is NULL for an account that has only an outside identity. Only tokens of the current `epoch` count.
 CREATE TABLE auth.passwords (
   user_id uuid PRIMARY KEY REFERENCES team.users ON DELETE CASCADE,
   salt bytea NOT NULL,
-  verifier bytea NOT NULL,
+  verifier bytea,
   epoch int NOT NULL DEFAULT 0
 );
 
 -- A refresh token has two parts: `family` stays, and `rotating` is replaced at each use.
--- A `ci` session only reads `workspace_id`, and was `made_in` another.
+-- A `ci` session only reads `workspace_id`, and was `made_in` another. A `client` session is an agent's:
+-- it works only at its `audience`, within its `scopes`, and in `workspace_id` if it has one.
 CREATE TABLE auth.sessions (
   id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   user_id uuid NOT NULL REFERENCES team.users ON DELETE CASCADE,
   epoch int NOT NULL,
-  kind text NOT NULL CHECK (kind IN ('web', 'device', 'ci')),
+  kind text NOT NULL CHECK (kind IN ('web', 'device', 'ci', 'client')),
   name text NOT NULL,
-  workspace_id uuid CHECK ((workspace_id IS NOT NULL) = (kind = 'ci')),
+  workspace_id uuid CHECK (kind = 'client' OR (workspace_id IS NOT NULL) = (kind = 'ci')),
+  audience text NOT NULL DEFAULT '' CHECK ((audience <> '') = (kind = 'client')),
+  client_id text,
+  scopes text[] NOT NULL DEFAULT '{}',
+  vouched_until timestamptz,
   made_in uuid,
   family bytea UNIQUE,
   rotating bytea,
@@ -69,10 +76,10 @@ CREATE TABLE auth.device_codes (
   expires_at timestamptz NOT NULL
 );
 
--- The operator's links, each to set one account's password. No function makes one.
+-- Links that each set one account's password. The serving role cannot make one.
 CREATE TABLE auth.resets (
-  user_id uuid PRIMARY KEY REFERENCES team.users ON DELETE CASCADE,
-  hash bytea NOT NULL UNIQUE,
+  user_id uuid NOT NULL REFERENCES team.users ON DELETE CASCADE,
+  hash bytea PRIMARY KEY,
   expires_at timestamptz NOT NULL DEFAULT now() + interval '1 day'
 );
 
@@ -102,9 +109,9 @@ CREATE FUNCTION auth.caller() RETURNS SETOF auth.sessions STABLE ROWS 1 LANGUAGE
     AND t.expires_at > statement_timestamp()
 $$;
 
-CREATE FUNCTION auth.is_signed_in() RETURNS boolean STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
+CREATE FUNCTION auth.is_signed_in(at_audience text) RETURNS boolean STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
 BEGIN
-  RETURN EXISTS (SELECT FROM auth.caller());
+  RETURN EXISTS (SELECT FROM auth.caller() WHERE audience = at_audience);
 END $$;
 
 -- NULL for a CI token, which stands for no person.
@@ -118,7 +125,8 @@ BEGIN
   RETURN (SELECT generation FROM auth.server, auth.caller());
 END $$;
 
-CREATE FUNCTION auth.person() RETURNS auth.sessions LANGUAGE plpgsql AS $$
+-- A connected client passes only with one of `any_scope`.
+CREATE FUNCTION auth.person(any_scope text[] DEFAULT '{}') RETURNS auth.sessions LANGUAGE plpgsql AS $$
 DECLARE
   session auth.sessions;
 BEGIN
@@ -127,6 +135,8 @@ BEGIN
     PERFORM auth.refuse('unauthenticated', 'you are not signed in');
   ELSIF session.kind = 'ci' THEN
     PERFORM auth.refuse('forbidden', 'a CI token can only read its workspace');
+  ELSIF session.kind = 'client' AND NOT session.scopes && any_scope THEN
+    PERFORM auth.refuse('forbidden', 'this client was not allowed to do that');
   END IF;
   RETURN session;
 END $$;
@@ -145,6 +155,9 @@ CREATE FUNCTION auth.forgive(VARIADIC whose text[]) RETURNS void LANGUAGE sql AS
 $$;
 
 -- An unknown address gets a salt that looks like any other, and keeps it if it becomes an account.
+CREATE FUNCTION auth.decoy_salt(address text) RETURNS bytea STABLE
+RETURN (SELECT substr(auth.hash(secret || address), 1, 16) FROM auth.server);
+
 CREATE FUNCTION auth.salt(address text, source text) RETURNS bytea SECURITY DEFINER LANGUAGE plpgsql AS $$
 BEGIN
   -- Refused here, a flood costs the server no Argon2.
@@ -153,7 +166,7 @@ BEGIN
   END IF;
   RETURN coalesce(
     (SELECT salt FROM auth.passwords JOIN team.users u ON u.id = user_id WHERE email = address),
-    (SELECT substr(auth.hash(secret || address), 1, 16) FROM auth.server));
+    auth.decoy_salt(address));
 END $$;
 
 -- The lowest limit is for an address and a source together, so that one stranger cannot lock anyone out.
@@ -172,35 +185,52 @@ BEGIN
   RETURN 'ok';
 END $$;
 
-CREATE FUNCTION auth.open_browser_session(address text, token text) RETURNS void LANGUAGE sql AS $$
-  WITH session AS (
-    INSERT INTO auth.sessions (user_id, epoch, kind, name, expires_at)
-    SELECT user_id, epoch, 'web', 'browser', now() + interval '12 hours'
-    FROM auth.passwords JOIN team.users u ON u.id = user_id WHERE email = address
-    RETURNING id, expires_at)
-  INSERT INTO auth.tokens SELECT auth.hash(token), id, expires_at FROM session
-$$;
-
-CREATE FUNCTION auth.sign_in(address text, key bytea, source text, token text) RETURNS text
+CREATE FUNCTION auth.sign_in(address text, key bytea, source text, browser text, token text) RETURNS text
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   outcome text := auth.prove(address, key, source);
 BEGIN
-  IF outcome = 'ok' THEN PERFORM auth.open_browser_session(address, token); END IF;
-  RETURN outcome;
+  IF outcome <> 'ok' THEN RETURN outcome; END IF;
+  RETURN auth.let_in((SELECT id FROM team.users WHERE email = address), browser, token);
 END $$;
 
 CREATE FUNCTION auth.sign_out() RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
   DELETE FROM auth.sessions WHERE id = (SELECT id FROM auth.person())
 $$;
 
-CREATE FUNCTION auth.reauthenticate(key bytea, source text, action text, new_grant text) RETURNS text
+CREATE FUNCTION auth.own_sessions()
+RETURNS TABLE (id uuid, kind text, name text, scopes text[], workspace_id uuid, created_at timestamptz, used_at timestamptz,
+  is_current boolean)
+SECURITY DEFINER LANGUAGE sql AS $$
+  SELECT s.id, s.kind, s.name, s.scopes, s.workspace_id, s.created_at, s.rotated_at, s.id = own.id
+  FROM auth.person() own JOIN auth.sessions s USING (user_id, epoch) WHERE s.expires_at > now()
+$$;
+
+-- Whoever held a sign-in could have made CI tokens with it, so those end too.
+CREATE FUNCTION auth.revoke_session(session uuid) RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$
+DECLARE
+  me uuid := (auth.person()).user_id;
+BEGIN
+  DELETE FROM auth.sessions WHERE user_id = me AND session IN (id, made_in);
+  IF NOT FOUND THEN PERFORM auth.refuse('not_found', 'there is no such sign-in'); END IF;
+END $$;
+
+-- Without a `key`, the identity provider must just have vouched for this session.
+CREATE FUNCTION auth.reauthenticate(key bytea, code text, source text, action text, new_grant text) RETURNS text
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   session auth.sessions := auth.person();
-  outcome text := auth.prove((SELECT email FROM team.users WHERE id = session.user_id), key, source);
+  outcome text;
 BEGIN
+  IF key IS NULL THEN
+    PERFORM FROM auth.sessions WHERE id = session.id AND vouched_until > now() FOR UPDATE;
+    outcome := CASE WHEN FOUND THEN 'ok' ELSE 'reauthentication_required' END;
+  ELSE
+    outcome := auth.prove((SELECT email FROM team.users WHERE id = session.user_id), key, source);
+  END IF;
+  IF outcome = 'ok' THEN outcome := auth.prove_code(session.user_id, code); END IF;
   IF outcome = 'ok' THEN
+    UPDATE auth.sessions SET vouched_until = NULL WHERE id = session.id;
     INSERT INTO auth.grants VALUES (auth.hash(new_grant), session.id, action, now() + interval '5 minutes');
   END IF;
   RETURN outcome;
@@ -229,6 +259,8 @@ BEGIN
   DELETE FROM auth.sessions WHERE user_id = session.user_id AND id <> session.id;
 END $$;
 
+-- The link came by mail or from the operator, and it ends all that an earlier holder of the account had.
+-- So it verifies the address. It signs nobody in, and the second step stays.
 CREATE FUNCTION auth.reset_password(given text, new_salt bytea, key bytea) RETURNS text SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   me uuid;
@@ -236,6 +268,8 @@ BEGIN
   DELETE FROM auth.resets WHERE hash = auth.hash(given) AND expires_at > now() RETURNING user_id INTO me;
   IF NOT FOUND THEN RETURN 'not_found'; END IF;
   UPDATE auth.passwords SET salt = new_salt, verifier = sha256(key), epoch = epoch + 1 WHERE user_id = me;
+  UPDATE team.users SET is_verified = true WHERE id = me;
+  DELETE FROM auth.resets WHERE user_id = me;
   DELETE FROM auth.sessions WHERE user_id = me;
   RETURN 'ok';
 END $$;
@@ -298,13 +332,14 @@ END $$;
 -- The token before the current one is forgiven for a moment, since a reply can be lost, and at any
 -- time if the caller also knows the current one. Any other reuse means a theft, and ends the session
 -- and the CI tokens that it made.
-CREATE FUNCTION auth.refresh(given_family text, given text, next text, token text) RETURNS text
+CREATE FUNCTION auth.refresh(given_family text, given text, client text, next text, token text) RETURNS text
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
   session auth.sessions;
 BEGIN
   SELECT s.* INTO session FROM auth.sessions s JOIN auth.passwords p USING (user_id, epoch)
-  WHERE s.family = auth.hash(given_family) AND s.expires_at > now() FOR UPDATE OF s;
+  WHERE s.family = auth.hash(given_family) AND s.expires_at > now() AND (s.client_id IS NULL OR s.client_id = client)
+  FOR UPDATE OF s;
   IF NOT FOUND THEN RETURN 'invalid_grant'; END IF;
   IF session.rotating = auth.hash(given) OR session.believed_until > now() THEN
     UPDATE auth.sessions SET previous = auth.hash(given), rotated_at = now() WHERE id = session.id;
@@ -319,4 +354,4 @@ END $$;
 
 GRANT EXECUTE ON FUNCTION auth.schema_version, auth.has_accounts, auth.is_signed_in, auth.uid, auth.generation,
   auth.salt, auth.sign_in, auth.sign_out, auth.reauthenticate, auth.change_password, auth.reset_password, auth.start_device,
-  auth.decide_device, auth.redeem_device, auth.refresh TO pathrule_app;
+  auth.decide_device, auth.redeem_device, auth.refresh, auth.own_sessions, auth.revoke_session TO pathrule_app;

@@ -28,12 +28,18 @@ CREATE TABLE team.invitations (
   FOREIGN KEY (org_id, invited_by) REFERENCES team.members ON DELETE CASCADE
 );
 
--- The operator's invitations, each to found an organisation. No function makes one.
-CREATE TABLE auth.foundings (hash bytea PRIMARY KEY, expires_at timestamptz NOT NULL DEFAULT now() + interval '7 days');
+-- The operator's invitations, each to found an organisation. No function makes one. `email` is set once
+-- the link has made an account through the identity provider, so that it makes no other.
+CREATE TABLE auth.foundings (
+  hash bytea PRIMARY KEY,
+  email text,
+  expires_at timestamptz NOT NULL DEFAULT now() + interval '7 days'
+);
 
 CREATE FUNCTION auth.orgs(at_least team.role) RETURNS uuid[] STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
 BEGIN
-  RETURN ARRAY(SELECT org_id FROM team.members JOIN auth.caller() c USING (user_id) WHERE c.kind <> 'ci' AND role >= at_least);
+  RETURN ARRAY(SELECT org_id FROM team.members JOIN auth.caller() c USING (user_id)
+    WHERE c.kind IN ('web', 'device') AND role >= at_least);
 END $$;
 
 -- A helper is called in a subquery, so that it runs once a statement and not once a row.
@@ -98,6 +104,17 @@ BEGIN
   RETURN auth.found(me, org_name);
 END $$;
 
+CREATE FUNCTION team.rename_org(org uuid, org_name text) RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
+  SELECT auth.role_in(org, 'admin');
+  UPDATE team.orgs SET name = org_name WHERE id = org;
+$$;
+
+CREATE FUNCTION team.delete_org(org uuid, given_grant text) RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
+  SELECT auth.role_in(org, 'owner');
+  SELECT auth.consume(given_grant, 'delete_org');
+  DELETE FROM team.orgs WHERE id = org;
+$$;
+
 CREATE FUNCTION team.invite(org uuid, address text, new_role team.role, token text, given_grant text) RETURNS timestamptz
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
@@ -110,32 +127,57 @@ BEGIN
     PERFORM auth.refuse('conflict', format('%s is already a member', address));
   END IF;
   DELETE FROM team.invitations WHERE org_id = org AND email = address;
+  PERFORM auth.ensure_room(org, 'seats', (auth.plan_of(org)).seats, (auth.use_of(org)).seats);
+  -- Each may be sent by mail.
+  IF NOT auth.attempt('invitations of ' || auth.uid(), 500) THEN
+    PERFORM auth.refuse('rate_limited', 'too many invitations; wait 15 minutes');
+  END IF;
   INSERT INTO team.invitations VALUES (org, address, new_role, auth.hash(token), auth.uid(), ends);
   RETURN ends;
 END $$;
 
--- All but `role` are NULL for an invitation to found an organisation.
+-- `org` is NULL for an invitation to found an organisation.
 CREATE FUNCTION auth.invitation(token text) RETURNS TABLE (org uuid, org_name text, email text, role team.role)
 STABLE SECURITY DEFINER LANGUAGE sql AS $$
   SELECT o.id, o.name, i.email, i.role FROM team.invitations i JOIN team.orgs o ON o.id = i.org_id
   WHERE i.hash = auth.hash(token) AND i.expires_at > now()
   UNION ALL
-  SELECT NULL, NULL, NULL, 'owner' FROM auth.foundings WHERE hash = auth.hash(token) AND expires_at > now()
+  SELECT NULL, NULL, email, 'owner' FROM auth.foundings WHERE hash = auth.hash(token) AND expires_at > now()
 $$;
 
--- An invitation makes an account. Into one that exists it leads only with that account's password.
-CREATE FUNCTION auth.accept_invitation(given text, address text, key bytea, org_name text, source text, token text)
+-- Uses the invitation up, and gives the organisation. Its row is locked first, as for any change of members.
+CREATE FUNCTION auth.admit(me uuid, given text, org_name text) RETURNS uuid LANGUAGE plpgsql AS $$
+DECLARE
+  address text := (SELECT email FROM team.users WHERE id = me);
+  invitation team.invitations;
+BEGIN
+  DELETE FROM auth.foundings WHERE hash = auth.hash(given) AND expires_at > now() AND coalesce(email, address) = address;
+  IF FOUND THEN RETURN auth.found(me, org_name); END IF;
+  PERFORM FROM team.orgs WHERE id = (SELECT org FROM auth.invitation(given)) FOR NO KEY UPDATE;
+  DELETE FROM team.invitations WHERE hash = auth.hash(given) AND expires_at > now() AND email = address RETURNING * INTO invitation;
+  IF NOT FOUND THEN PERFORM auth.refuse('not_found', 'this invitation is for someone else, was used, or has expired'); END IF;
+  PERFORM auth.ensure_room(invitation.org_id, 'seats', (auth.plan_of(invitation.org_id)).seats,
+    (SELECT count(*) FROM team.members WHERE org_id = invitation.org_id));
+  INSERT INTO team.members VALUES (invitation.org_id, me, invitation.role) ON CONFLICT DO NOTHING;
+  UPDATE team.overrides SET user_id = me, invitee = NULL WHERE org_id = invitation.org_id AND invitee = address;
+  RETURN invitation.org_id;
+END $$;
+
+CREATE FUNCTION team.join_org(given text, org_name text) RETURNS uuid SECURITY DEFINER LANGUAGE sql AS $$
+  SELECT auth.admit((auth.person()).user_id, given, org_name)
+$$;
+
+-- An invitation makes an account. Into one that exists it leads only with that account's password, and
+-- it stays open if a second step has to follow.
+CREATE FUNCTION auth.accept_invitation(given text, address text, key bytea, org_name text, source text, browser text, token text)
 RETURNS text SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
-  invitation record;
   me uuid;
   new_salt bytea;
   outcome text;
 BEGIN
-  PERFORM FROM team.invitations WHERE hash = auth.hash(given) FOR UPDATE;
-  PERFORM FROM auth.foundings WHERE hash = auth.hash(given) FOR UPDATE;
-  SELECT * INTO invitation FROM auth.invitation(given) i WHERE coalesce(i.email, address) = address;
-  IF NOT FOUND THEN RETURN 'not_found'; END IF;
+  PERFORM pg_advisory_xact_lock(hashtext('pathrule account'), hashtext(address));
+  IF NOT EXISTS (SELECT FROM auth.invitation(given) WHERE coalesce(email, address) = address) THEN RETURN 'not_found'; END IF;
   SELECT id INTO me FROM team.users WHERE email = address;
   IF FOUND THEN
     outcome := auth.prove(address, key, source);
@@ -145,16 +187,9 @@ BEGIN
     INSERT INTO team.users (email) VALUES (address) RETURNING id INTO me;
     INSERT INTO auth.passwords VALUES (me, new_salt, sha256(key));
   END IF;
-  IF invitation.org IS NULL THEN
-    PERFORM auth.found(me, org_name);
-  ELSE
-    INSERT INTO team.members VALUES (invitation.org, me, invitation.role) ON CONFLICT DO NOTHING;
-    UPDATE team.overrides SET user_id = me, invitee = NULL WHERE org_id = invitation.org AND invitee = address;
-  END IF;
-  DELETE FROM team.invitations WHERE hash = auth.hash(given);
-  DELETE FROM auth.foundings WHERE hash = auth.hash(given);
-  PERFORM auth.open_browser_session(address, token);
-  RETURN 'ok';
+  outcome := auth.let_in(me, browser, token);
+  IF outcome = 'ok' THEN PERFORM auth.admit(me, given, org_name); END IF;
+  RETURN outcome;
 END $$;
 
 CREATE FUNCTION team.set_role(org uuid, address text, new_role team.role, given_grant text) RETURNS void
@@ -219,4 +254,4 @@ BEGIN
 END $$;
 
 GRANT EXECUTE ON FUNCTION auth.orgs, auth.invitation, auth.accept_invitation, auth.delete_account, team.create_org,
-  team.invite, team.set_role, team.transfer_org, team.remove_member TO pathrule_app;
+  team.rename_org, team.delete_org, team.join_org, team.invite, team.set_role, team.transfer_org, team.remove_member TO pathrule_app;

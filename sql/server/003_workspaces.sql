@@ -4,6 +4,7 @@
 -- numbers of its path. It applies where the two overlap, so one scope is enough to hide an item.
 
 -- `head` is the position of the latest change. Its row lock makes that order the order of commits.
+-- `items` counts those that are not deleted.
 CREATE TABLE team.workspaces (
   id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   org_id uuid NOT NULL REFERENCES team.orgs ON DELETE CASCADE,
@@ -11,6 +12,7 @@ CREATE TABLE team.workspaces (
   remote text,
   review text NOT NULL DEFAULT 'rules' CHECK (review IN ('none', 'rules', 'all')),
   head bigint NOT NULL DEFAULT 0,
+  items bigint NOT NULL DEFAULT 0,
   created_at timestamptz NOT NULL DEFAULT now(),
   UNIQUE (org_id, id)
 );
@@ -131,7 +133,8 @@ BEGIN
   RETURN (
     SELECT json_build_object(
       'head', w.head, 'review', w.review, 'role', CASE WHEN c.kind = 'ci' THEN 'viewer' ELSE m.role END,
-      'view', left(encode(auth.hash(coalesce(own.hidden, '')), 'hex'), 20), 'closed', coalesce(own.closed, '[]'))
+      'view', left(encode(auth.hash(coalesce(own.hidden, '')), 'hex'), 20), 'closed', coalesce(own.closed, '[]'),
+      'is_full', coalesce(auth.room_for_items(w.org_id) <= 0, false))
     FROM auth.caller() c
     JOIN team.members m ON m.user_id = c.user_id
     JOIN team.workspaces w ON w.org_id = m.org_id,
@@ -141,9 +144,10 @@ BEGIN
     WHERE w.id = workspace AND workspace = ANY (auth.workspaces()));
 END $$;
 
-CREATE FUNCTION auth.role_at(workspace uuid, at_least team.role) RETURNS team.role LANGUAGE plpgsql AS $$
+CREATE FUNCTION auth.role_at(workspace uuid, at_least team.role, any_scope text[] DEFAULT '{}') RETURNS team.role
+LANGUAGE plpgsql AS $$
 DECLARE
-  me uuid := (auth.person()).user_id;
+  me uuid := (auth.person(any_scope)).user_id;
   own team.role;
 BEGIN
   SELECT role INTO own FROM team.members m JOIN team.workspaces w USING (org_id)
@@ -161,12 +165,15 @@ CREATE FUNCTION auth.wake_on_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   IF TG_TABLE_NAME = 'workspaces' THEN
     PERFORM auth.wake(OLD.id);
+  ELSIF TG_TABLE_NAME = 'orgs' THEN
+    PERFORM auth.wake(id) FROM team.workspaces WHERE org_id = OLD.id;
   ELSE
     PERFORM auth.wake(id) FROM team.workspaces WHERE org_id = coalesce(NEW.org_id, OLD.org_id);
   END IF;
   RETURN NULL;
 END $$;
 CREATE TRIGGER wake AFTER UPDATE OR DELETE ON team.workspaces FOR EACH ROW EXECUTE FUNCTION auth.wake_on_change();
+CREATE TRIGGER wake AFTER UPDATE ON team.orgs FOR EACH ROW EXECUTE FUNCTION auth.wake_on_change();
 CREATE TRIGGER wake AFTER INSERT OR UPDATE OR DELETE ON team.members FOR EACH ROW EXECUTE FUNCTION auth.wake_on_change();
 
 CREATE FUNCTION team.create_workspace(org uuid, new_name text, new_remote text) RETURNS uuid
@@ -175,6 +182,7 @@ DECLARE
   workspace uuid;
 BEGIN
   PERFORM auth.role_in(org, 'member');
+  PERFORM auth.ensure_room(org, 'workspaces', (auth.plan_of(org)).workspaces, (auth.use_of(org)).workspaces);
   INSERT INTO team.workspaces (org_id, name, remote) VALUES (org, new_name, new_remote)
   ON CONFLICT DO NOTHING RETURNING id INTO workspace;
   IF NOT FOUND THEN PERFORM auth.refuse('conflict', format('a workspace is already named %s', new_name)); END IF;

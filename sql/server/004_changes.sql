@@ -6,6 +6,7 @@ CREATE TABLE team.items (
   id text COLLATE "C",
   head text NOT NULL,
   kind text NOT NULL,
+  title text NOT NULL,
   is_strict boolean NOT NULL,
   supersedes text COLLATE "C",
   places bigint[] NOT NULL,
@@ -14,6 +15,7 @@ CREATE TABLE team.items (
   PRIMARY KEY (workspace_id, id)
 );
 CREATE INDEX ON team.items (deleted_at) WHERE deleted_at IS NOT NULL AND NOT is_purged;
+CREATE INDEX ON team.items (workspace_id, supersedes) WHERE supersedes IS NOT NULL;
 
 -- A version is hidden by its own places and by those of its item as it now is. One that `is_side`
 -- was made beside another's edit, and is only history. A purged item keeps one row, without content.
@@ -49,6 +51,7 @@ CREATE TABLE team.suggestions (
   UNIQUE (workspace_id, position)
 );
 CREATE INDEX ON team.suggestions (workspace_id, item_id);
+CREATE INDEX ON team.suggestions (workspace_id, at, id) WHERE state = 'open';
 
 -- One row for each item that an agent was sent, and for each of its notes.
 CREATE TABLE team.activity (
@@ -62,12 +65,18 @@ CREATE TABLE team.activity (
   moment text NOT NULL,
   item text COLLATE "C",
   form text,
-  path text,
+  path text COLLATE "C",
   note text,
   PRIMARY KEY (user_id, workspace_id, id),
   FOREIGN KEY (org_id, workspace_id) REFERENCES team.workspaces (org_id, id) ON DELETE CASCADE
 );
-CREATE INDEX ON team.activity (workspace_id, at);
+-- One for each filter of the trail.
+CREATE INDEX ON team.activity (workspace_id, at, id);
+CREATE INDEX ON team.activity (workspace_id, user_id, at, id);
+CREATE INDEX ON team.activity (workspace_id, moment, at, id);
+CREATE INDEX ON team.activity (workspace_id, client, at, id);
+CREATE INDEX ON team.activity (workspace_id, item, at, id);
+CREATE INDEX ON team.activity (workspace_id, path);
 
 CREATE POLICY members ON team.items FOR SELECT TO pathrule_app
 USING (workspace_id = ANY ((SELECT auth.workspaces())::uuid[]) AND NOT places && (SELECT auth.hidden()));
@@ -86,17 +95,19 @@ CREATE FUNCTION auth.parsed(content text) RETURNS jsonb IMMUTABLE
 RETURN replace(content, '\u0000', '\u0001')::jsonb;
 
 -- Locks the workspace, and gives the places that the caller cannot change.
-CREATE FUNCTION auth.begin_push(workspace uuid, known_generation uuid, OUT head bigint, OUT review text, OUT sender text, OUT closed bigint[])
+CREATE FUNCTION auth.begin_push(workspace uuid, known_generation uuid,
+  OUT head bigint, OUT org uuid, OUT review text, OUT sender text, OUT closed bigint[], OUT is_agent boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
   IF known_generation IS DISTINCT FROM auth.generation() AND auth.uid() IS NOT NULL THEN
     PERFORM auth.refuse('restored', 'the server was restored from a backup; read the feed again');
   END IF;
-  SELECT w.head, w.review INTO head, review FROM team.workspaces w
+  SELECT w.head, w.org_id, w.review INTO head, org, review FROM team.workspaces w
   WHERE id = workspace AND id = ANY (auth.workspaces()) AND auth.uid() IS NOT NULL FOR NO KEY UPDATE;
-  closed := CASE WHEN auth.role_at(workspace, 'viewer') = 'viewer' THEN ARRAY[auth.place(workspace, '')]
+  closed := CASE WHEN auth.role_at(workspace, 'viewer', '{pathrule:write}') = 'viewer' THEN ARRAY[auth.place(workspace, '')]
     ELSE ARRAY(SELECT unnest(places) FROM auth.overrides() WHERE workspace_id = workspace) END;
   sender := (SELECT email FROM team.users WHERE id = auth.uid());
+  is_agent := (SELECT kind = 'client' FROM auth.caller());
 END $$;
 
 CREATE FUNCTION auth.move_item(workspace uuid, item text, before bigint[], after bigint[]) RETURNS void LANGUAGE sql AS $$
@@ -126,7 +137,20 @@ DECLARE
   item team.items;
   touched record;
   has_suggestions boolean := EXISTS (SELECT FROM team.suggestions WHERE workspace_id = workspace);
+  room bigint;
+  added bigint := 0;
+  growth int;
+  held text[] := '{}';
+  passing text[];
 BEGIN
+  IF (auth.plan_of(push.org)).items IS NOT NULL THEN
+    -- Pushes to the organisation's other workspaces take from the same room.
+    PERFORM pg_advisory_xact_lock(hashtext('pathrule items'), hashtext(push.org::text));
+    room := auth.room_for_items(push.org);
+    -- An item that this push also deletes needs no room.
+    passing := ARRAY(SELECT v ->> 'item' FROM json_array_elements(versions) WITH ORDINALITY e (v, number)
+      WHERE NOT (v ->> 'is_side')::boolean GROUP BY 1 HAVING (array_agg(v ->> 'change' ORDER BY number DESC))[1] = 'deleted');
+  END IF;
   FOR new IN SELECT * FROM json_to_recordset(versions)
     AS (item text, id text, parent text, change text, author text, at timestamptz, is_side boolean, by_agent boolean, content text)
   LOOP
@@ -144,16 +168,20 @@ BEGIN
         bool_or(is_strict AND id IS DISTINCT FROM item.supersedes) AS is_strict INTO touched
       FROM team.items WHERE workspace_id = workspace AND id IN (content ->> 'supersedes', item.supersedes);
     END IF;
+    growth := (new.change <> 'deleted')::int - (item.id IS NOT NULL AND item.deleted_at IS NULL)::int;
     outcome := CASE
       WHEN own_places IS NULL OR content ? 'personal' THEN 'invalid'
       WHEN own_places && push.closed OR item.places && push.closed OR touched.is_closed THEN 'forbidden'
       WHEN stored_at IS NOT NULL THEN 'stored'
+      WHEN new.item = ANY (held) THEN 'full'
       WHEN new.is_side THEN CASE item.is_purged WHEN false THEN 'stored' WHEN true THEN 'forbidden' ELSE 'stale' END
       WHEN NOT item.is_purged AND new.parent IS DISTINCT FROM item.head THEN 'stale'
-      WHEN new.by_agent AND (item.is_strict OR touched.is_strict OR push.review = 'all' OR push.review = 'rules'
+      WHEN (new.by_agent OR push.is_agent) AND (item.is_strict OR touched.is_strict OR push.review = 'all' OR push.review = 'rules'
         AND (content ->> 'kind' = 'rule' OR item.kind = 'rule' OR touched.has_rule)) THEN 'review'
       WHEN content ? 'supersedes' AND auth.supersedes_itself(workspace, new.item, content ->> 'supersedes') THEN 'circle'
+      WHEN growth > 0 AND added >= room AND new.item <> ALL (passing) THEN 'full'
       ELSE 'stored' END;
+    IF outcome = 'full' THEN held := array_append(held, new.item); END IF;
     IF outcome <> 'stored' THEN
       stored_at := NULL;
     ELSIF stored_at IS NULL THEN
@@ -162,11 +190,12 @@ BEGIN
           PERFORM auth.move_item(workspace, new.item, item.places, own_places);
         END IF;
         item.places := own_places;
-        INSERT INTO team.items VALUES (workspace, new.item, new.id, content ->> 'kind',
+        added := added + growth;
+        INSERT INTO team.items VALUES (workspace, new.item, new.id, content ->> 'kind', content ->> 'title',
           content @> '{"enforcement":"strict"}' AND new.change <> 'deleted', content ->> 'supersedes', own_places,
           CASE WHEN new.change = 'deleted' THEN now() END)
-        ON CONFLICT (workspace_id, id) DO UPDATE SET (head, kind, is_strict, supersedes, places, deleted_at, is_purged) =
-          (excluded.head, excluded.kind, excluded.is_strict, excluded.supersedes, excluded.places, excluded.deleted_at, false);
+        ON CONFLICT (workspace_id, id) DO UPDATE SET (head, kind, title, is_strict, supersedes, places, deleted_at, is_purged) =
+          (excluded.head, excluded.kind, excluded.title, excluded.is_strict, excluded.supersedes, excluded.places, excluded.deleted_at, false);
       END IF;
       latest := latest + 1;
       stored_at := latest;
@@ -177,10 +206,15 @@ BEGIN
     END IF;
     RETURN NEXT;
   END LOOP;
-  UPDATE team.workspaces SET head = latest WHERE id = workspace AND head < latest;
+  -- A version that was refused can leave an item that was only to pass through.
+  IF added > greatest(room, 0) AND room IS NOT NULL THEN
+    PERFORM auth.refuse('over_limit', 'the organisation''s plan allows no more items');
+  END IF;
+  UPDATE team.workspaces SET head = latest, items = items + added WHERE id = workspace AND head < latest;
 END $$;
 
 -- The first decision stands. An accepted suggestion opens again only if it is made again later.
+-- A connected client decides nothing, but can withdraw what its user sent.
 CREATE FUNCTION team.push_suggestions(workspace uuid, known_generation uuid, suggestions json) RETURNS SETOF text
 SECURITY DEFINER LANGUAGE plpgsql AS $$
 DECLARE
@@ -197,7 +231,9 @@ BEGIN
     own_places := auth.places_of(workspace, auth.parsed(new.proposal) -> 'content');
     target_places := coalesce((SELECT places FROM team.items WHERE workspace_id = workspace AND id = target), '{}');
     SELECT * INTO old FROM team.suggestions WHERE workspace_id = workspace AND id = new.id;
-    IF own_places IS NULL OR (own_places || target_places || old.places || old.item_places) && push.closed THEN
+    IF own_places IS NULL OR (own_places || target_places || old.places || old.item_places) && push.closed
+      OR push.is_agent AND (new.state = 'accepted' OR new.state = 'dismissed' AND old.sender IS DISTINCT FROM push.sender)
+    THEN
       RETURN NEXT 'forbidden';
       CONTINUE;
     END IF;
@@ -219,8 +255,10 @@ BEGIN
   UPDATE team.workspaces SET head = latest WHERE id = workspace AND head < latest;
 END $$;
 
+-- What a connected client was sent is recorded whatever its scopes. Only a note of its own needs one.
 CREATE FUNCTION team.push_activity(workspace uuid, entries json) RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
-  SELECT auth.role_at(workspace, 'viewer');
+  SELECT auth.role_at(workspace, 'viewer', '{pathrule:read,pathrule:write,pathrule:activity}');
+  SELECT auth.person('{pathrule:activity}') WHERE EXISTS (SELECT FROM json_array_elements(entries) e WHERE e ->> 'note' IS NOT NULL);
   INSERT INTO team.activity
   SELECT w.org_id, w.id, (SELECT auth.uid()), e.id, least(e.at, now()), client, session, moment, item, form, path, note
   FROM team.workspaces w, json_to_recordset(entries)
@@ -233,7 +271,7 @@ CREATE FUNCTION auth.tidy() RETURNS boolean SECURITY DEFINER LANGUAGE plpgsql AS
 BEGIN
   IF NOT pg_try_advisory_xact_lock(hashtext('pathrule tidy')) THEN RETURN false; END IF;
   WITH purged AS (
-    UPDATE team.items SET is_purged = true WHERE deleted_at < now() - interval '30 days' AND (workspace_id, id) IN (
+    UPDATE team.items SET is_purged = true, title = '' WHERE deleted_at < now() - interval '30 days' AND (workspace_id, id) IN (
       SELECT workspace_id, id FROM team.items WHERE deleted_at < now() - interval '30 days' AND NOT is_purged LIMIT 2000)
     RETURNING workspace_id, id, head, supersedes
   ), history AS (
@@ -253,6 +291,12 @@ BEGIN
   DELETE FROM auth.tokens WHERE expires_at < now();
   DELETE FROM auth.grants WHERE expires_at < now();
   DELETE FROM auth.foundings WHERE expires_at < now();
+  DELETE FROM auth.resets WHERE expires_at < now();
+  DELETE FROM auth.challenges WHERE expires_at < now();
+  DELETE FROM auth.enrolments WHERE expires_at < now();
+  DELETE FROM auth.authorizations WHERE expires_at < now() - interval '1 hour';
+  DELETE FROM auth.clients WHERE expires_at < now() AND id NOT IN (SELECT client_id FROM auth.sessions WHERE kind = 'client');
+  DELETE FROM team.usage_by_day WHERE day < current_date - 91;
   DELETE FROM auth.device_codes WHERE expires_at < now() - interval '1 hour';
   DELETE FROM auth.attempts WHERE expires_at < now();
   RETURN false;

@@ -6,7 +6,9 @@ DELETE FROM auth.device_codes;
 DELETE FROM auth.foundings;
 DELETE FROM auth.resets;
 DELETE FROM team.invitations;
-DELETE FROM auth.sessions WHERE kind = 'web';
+DELETE FROM auth.challenges;
+DELETE FROM auth.sessions WHERE kind IN ('web', 'client');
+UPDATE auth.authenticators SET last_step = auth.current_step();
 -- A device's refresh token has rotated since, so the next one of its family is believed, once.
 UPDATE auth.sessions SET believed_until = now() + interval '7 days' WHERE kind = 'device';
 DELETE FROM auth.tokens t USING auth.sessions s WHERE s.id = t.session_id AND s.kind = 'device';

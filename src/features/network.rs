@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use ureq::config::ConfigBuilder;
 use ureq::tls::{Certificate, TlsConfig};
+use ureq::typestate::AgentScope;
 
 use crate::platform;
 
@@ -14,20 +16,23 @@ pub fn is_setting(name: &str) -> bool {
     name.starts_with("SSL_CERT_") || name.to_lowercase().ends_with("_proxy")
 }
 
-/// A status such as 404 is a response, not an error.
 pub fn client() -> ureq::Agent {
+    settings().build().new_agent()
+}
+
+/// A status such as 404 is a response, not an error.
+pub fn settings() -> ConfigBuilder<AgentScope> {
     platform::use_built_in_name_lookup();
     let roots = rustls_native_certs::load_native_certs().certs;
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(platform::tls_provider())
         .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
         .build();
-    let config = ureq::Agent::config_builder()
+    ureq::Agent::config_builder()
         .tls_config(tls)
         .http_status_as_error(false)
         .user_agent(concat!("pathrule/", env!("CARGO_PKG_VERSION")))
         .timeout_resolve(Some(CONNECT))
         .timeout_connect(Some(CONNECT))
-        .timeout_per_read(Some(SILENCE));
-    config.build().new_agent()
+        .timeout_per_read(Some(SILENCE))
 }

@@ -10,6 +10,18 @@ use crate::core::knowledge::{Change, Content, Id, Item};
 use crate::core::text::summary;
 use crate::store::{ASK_A_PERSON, Author};
 
+/// The item has changed in a way that does not fit the suggestion.
+#[derive(Debug)]
+pub struct Clash(pub String);
+
+impl std::fmt::Display for Clash {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}; look at it, then add --force or dismiss the suggestion", self.0)
+    }
+}
+
+impl std::error::Error for Clash {}
+
 pub fn find(project: &Project, typed: &str) -> Result<Suggestion> {
     let prefix = typed.trim().to_lowercase();
     let mut found = project.store.suggestions_by_prefix(project.workspace().num, &prefix)?;
@@ -41,9 +53,7 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
         ensure!(state != State::Accepted, "the suggestion {} is already accepted", id.short());
         let author = Author { name: format!("{} (suggested by {})", author.name, proposal.author), ..author };
         let editor = Editor::new(project, &author);
-        let stale = |what: &str| {
-            format!("{what} since this was suggested; look at it, then add --force or dismiss the suggestion")
-        };
+        let stale = |what: &str| Clash(format!("{what} since this was suggested"));
         let saved = match (proposal.change, target(project, &proposal)?) {
             // Teammates who accept it at the same time then add one item, not two.
             (Change::Created, _) => editor.add_as(Some(Id::of(&id)), proposal.content),
@@ -76,11 +86,16 @@ pub fn dismiss(project: &Project, author: &Author, typed: &str) -> Result<Sugges
             "the suggestion {} is already accepted",
             suggestion.id.short()
         );
+        let (link, proposal) =
+            (project.store.link(project.workspace().num)?.unwrap_or_default(), &suggestion.proposal);
+        // A server's replica may know the suggestion only from the feed, which adds the sender.
+        let is_own = proposal.author == author.name
+            || link.account.is_some_and(|email| proposal.author == format!("{} <{email}>", author.name));
         ensure!(
-            !author.is_agent || (suggestion.proposal.by_agent && suggestion.proposal.author == author.name),
+            !author.is_agent || (proposal.by_agent && is_own),
             "an agent can withdraw only its own suggestions; {ASK_A_PERSON}, with `pathrule dismiss ID`"
         );
-        let standing = project.store.link(project.workspace().num)?.and_then(|link| link.standing);
+        let standing = link.standing;
         let content = &suggestion.proposal.content;
         standing
             .iter()

@@ -20,6 +20,12 @@ pub use background::{
 pub use den::{Den, allow_many_connections};
 pub use last_words::never_fail;
 
+/// Whether a host, as an address spells it, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+}
+
 pub fn random_bytes<const N: usize>() -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     SystemRandom::new()

@@ -5,6 +5,7 @@ mod daemon;
 mod hook;
 mod mcp;
 mod server;
+mod web;
 
 use std::ffi::OsString;
 use std::path::Path;

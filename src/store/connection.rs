@@ -81,6 +81,25 @@ impl Store {
         Ok(store)
     }
 
+    /// An empty store of at most `bytes`, in a file that has no name, so that it ends with the process
+    /// however that ends.
+    pub fn temporary(bytes: u64) -> Result<Self> {
+        let store = Self::new(Path::new(""), false)?;
+        let page: u32 = store.connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        store.connection.pragma_update(None, "max_page_count", i64::try_from(bytes / u64::from(page))?)?;
+        schema::migrate(&store.connection)?;
+        Ok(store)
+    }
+
+    /// Gives back the memory of a large write, and says how many bytes the store has.
+    pub fn settle(&self) -> Result<u64> {
+        self.connection.pragma_update(None, "cache_size", -2_000)?;
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")?;
+        Ok(statement.query_row([], |row| row.get::<_, i64>(0))?.try_into()?)
+    }
+
     /// The store and the version of its schema.
     fn connect(path: &Path, for_hook: bool) -> Result<(Self, usize)> {
         let store = Self::new(path, for_hook)?;

@@ -16,6 +16,9 @@ pub struct Link {
     pub id: String,
     /// `organisation/workspace`.
     pub name: String,
+    /// Whose copy it is. Only a server's own replicas have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     /// Empty until the feed is first read.
     pub generation: String,
     /// `None` then too, and once access is lost.

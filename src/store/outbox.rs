@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::Store;
 use super::columns::Millis;
-use crate::core::knowledge::suggestion::Proposal;
+use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Id, ItemNum, VersionNum, WorkspaceNum};
 use crate::core::team::feed::{BATCH_BYTES, SharedSuggestion, SharedVersion};
 
@@ -145,7 +145,8 @@ impl Store {
     pub fn mark_suggestion_sent(
         &self,
         workspace: WorkspaceNum,
-        sent: &SharedSuggestion,
+        id: &Id,
+        state: State,
         is_stored: bool,
     ) -> Result<()> {
         let sql = "UPDATE suggestions SET unsent = state != ?1, state = iif(shared AND NOT ?2, 'open', state), shared = shared OR ?2 \
@@ -153,7 +154,7 @@ impl Store {
         Ok(self
             .connection
             .prepare_cached(sql)?
-            .execute(params![sent.state, is_stored, workspace, sent.id])
+            .execute(params![state, is_stored, workspace, id])
             .map(drop)?)
     }
 

@@ -1,7 +1,10 @@
 // Lists and calls every tool with an official SDK's client, and prints what came back.
 // Usage: node sdk.mjs handshake|discover BINARY
+//        node sdk.mjs handshake|discover URL COOKIE
 
-const [generation, command] = process.argv.slice(2);
+import { connectRemotely } from "./remote.mjs";
+
+const [generation, command, cookie] = process.argv.slice(2);
 const isNewest = generation === "discover";
 const { Client } = await import(
   isNewest ? "@modelcontextprotocol/client" : "@modelcontextprotocol/sdk/client/index.js"
@@ -10,11 +13,17 @@ const { StdioClientTransport } = await import(
   isNewest ? "@modelcontextprotocol/client/stdio" : "@modelcontextprotocol/sdk/client/stdio.js"
 );
 
-const client = new Client(
-  { name: "sdk", version: "1" },
-  isNewest ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {},
+const newClient = () =>
+  new Client(
+    { name: "sdk", version: "1" },
+    isNewest ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {},
+  );
+const client = newClient();
+await client.connect(
+  cookie
+    ? await connectRemotely(isNewest, newClient(), command, cookie)
+    : new StdioClientTransport({ command, args: ["mcp"], env: process.env }),
 );
-await client.connect(new StdioClientTransport({ command, args: ["mcp"], env: process.env }));
 
 const called = {};
 async function call(tool, input) {

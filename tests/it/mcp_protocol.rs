@@ -1,7 +1,5 @@
 //! The MCP server as a process and a protocol.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::mcp::{initialize, request};
@@ -15,11 +13,7 @@ fn answers(output: &str) -> Vec<Value> {
 fn the_official_sdks_list_and_call_every_tool_in_both_generations() {
     for generation in ["handshake", "discover"] {
         let machine = Machine::bare();
-        let mut node = machine.program("node");
-        node.env("PATH", std::env::var_os("PATH").unwrap());
-        let seen =
-            run(node.arg(Path::new(PROJECT).join("tests/clients/sdk.mjs")).args([generation, BINARY]), "")
-                .json();
+        let seen = run(machine.node("sdk.mjs").args([generation, BINARY]), "").json();
         let names = column(&seen["tools"], "name");
         assert_eq!(names.len(), 13);
         assert!(names.iter().all(|name| seen["called"][name].is_string()), "{seen}");

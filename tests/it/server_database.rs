@@ -6,7 +6,8 @@ use serde_json::json;
 use crate::support::team::*;
 use crate::support::*;
 
-const OWN_OBJECT: &str = "nspname NOT LIKE 'pg\\_%' AND nspname <> 'information_schema'";
+const OWN_OBJECT: &str =
+    "nspname NOT LIKE 'pg\\_%' AND nspname NOT IN ('information_schema', 'pathrule_crypto')";
 
 fn texts(client: &mut Client, sql: &str) -> Vec<String> {
     client.query(sql, &[]).unwrap().iter().map(|row| row.get(0)).collect()
@@ -44,6 +45,13 @@ fn filled() -> (Server, User, User) {
     server.host.ok(&["serve", "invite"]);
     server.host.ok(&["serve", "reset-password", &owner.email]);
     post(&format!("{}/oauth/device_authorization", server.url), "", &[("client_id", "test")]);
+    server.host.ok(&["serve", "plan", "set", "Free"]);
+    server.admin("INSERT INTO auth.identities SELECT 'issuer', id, id FROM team.users");
+    let browser = server.browser(&mate.cookie);
+    browser.connect(&["pathrule:read"], "");
+    let (_, recovery) = browser.enrol();
+    browser.confirm("enrol", &recovery[0]);
+    server.browser("").sign_in(&mate.email);
     for user in [&owner, &mate] {
         user.ok(&["daemon", "stop"]);
     }
@@ -86,7 +94,7 @@ fn without_its_tenants_token_no_row_of_any_table_can_be_read_or_changed() {
     let functions = format!(
         "SELECT format('SELECT r::text FROM (SELECT %s(%s)) r', p.oid::regproc, (SELECT string_agg(format('%L::%s', CASE \
            WHEN name = 'org' THEN '{org}' WHEN kind = 'uuid'::regtype THEN '{workspace}' WHEN name = 'address' THEN '{}' \
-           WHEN kind = 'json'::regtype THEN '[]' WHEN kind = 'team.role'::regtype THEN 'viewer' WHEN name = 'new_review' THEN 'none' \
+           WHEN kind = 'json'::regtype THEN '[]' WHEN kind = 'text[]'::regtype THEN '{{}}' WHEN kind = 'team.role'::regtype THEN 'viewer' WHEN name = 'new_review' THEN 'none' \
            WHEN name = 'new_access' THEN 'read' WHEN name = 'key' THEN (SELECT verifier::text FROM auth.passwords WHERE user_id = '{user}') \
            WHEN kind = 'text'::regtype THEN 'chosen' ELSE '1' END, kind::regtype), ', ' ORDER BY n) \
            FROM unnest(proargtypes::oid[], proargnames) WITH ORDINALITY a (kind, name, n) WHERE kind IS NOT NULL)) \
@@ -140,7 +148,7 @@ fn without_its_tenants_token_no_row_of_any_table_can_be_read_or_changed() {
             lacks(&attempt(&mut app, token, call).concat(), &marks);
         }
         assert_eq!(
-            attempt(&mut app, Some("chosen"), "SELECT auth.is_signed_in()::text"),
+            attempt(&mut app, Some("chosen"), "SELECT auth.is_signed_in('')::text"),
             ["false"],
             "a token was minted"
         );
@@ -159,7 +167,9 @@ fn without_its_tenants_token_no_row_of_any_table_can_be_read_or_changed() {
         "CREATE TEMP TABLE t ()",
         "CREATE TABLE public.t ()",
         "SET ROLE pathrule_owner",
-        "SELECT auth.open_browser_session('a', 'b')",
+        "SELECT auth.open_browser_session(NULL, 0, 'a', 'b')",
+        "SELECT auth.request_reset('a', 'b', 'c')",
+        "SELECT auth.sign_in_from_outside('a', 'b', 'c', 'd', 'e', 'f')",
     ] {
         assert_eq!(app.batch_execute(sql).unwrap_err().code().unwrap().code(), "42501", "{sql}");
     }
@@ -182,7 +192,8 @@ fn the_catalogue_is_sealed_and_holds_no_secret_in_the_clear() {
              AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = x.oid AND attname IN ('org_id', 'workspace_id') AND attnotnull)"
         ),
         format!(
-            "SELECT proname::text {functions} AND prosecdef <> has_function_privilege('pathrule_app', x.oid, 'EXECUTE')"
+            "SELECT proname::text {functions} AND prosecdef <> (has_function_privilege('pathrule_app', x.oid, 'EXECUTE') \
+             OR has_function_privilege('pathrule_outside', x.oid, 'EXECUTE'))"
         ),
         format!(
             "SELECT proname::text {functions} AND prosecdef AND NOT coalesce('search_path=pg_catalog, pg_temp' = ANY (proconfig), false)"
@@ -198,7 +209,16 @@ fn the_catalogue_is_sealed_and_holds_no_secret_in_the_clear() {
     );
     assert_eq!(
         texts(&mut admin, &callable_by_anyone).join(" "),
-        "accept_invitation has_accounts invitation redeem_device refresh reset_password salt schema_version sign_in start_device tidy"
+        "accept_invitation answer_challenge has_accounts invitation redeem_code redeem_device refresh register_client request_reset \
+         reset_password revoke_token salt schema_version sign_in sign_in_from_outside start_device tidy"
+    );
+    let outside = format!(
+        "SELECT proname::text {functions} AND has_function_privilege('pathrule_outside', x.oid, 'EXECUTE') UNION \
+        SELECT relname::text {relations} AND relkind = 'r' AND has_any_column_privilege('pathrule_outside', x.oid, 'SELECT') ORDER BY 1"
+    );
+    assert_eq!(
+        texts(&mut admin, &outside).join(" "),
+        "has_accounts is_signed_in request_reset schema_version sign_in_from_outside vouch"
     );
 
     let codes = post(&format!("{}/oauth/device_authorization", server.url), "", &[]).json();

@@ -2,6 +2,7 @@
 
 mod check;
 mod content;
+pub mod describe;
 pub mod front_matter;
 pub mod glob;
 mod id;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::keyword;
-use super::{Change, Content, Id};
+use super::{Change, Content, Id, describe};
 
 keyword!(State { Open = "open", Accepted = "accepted", Dismissed = "dismissed" });
 
@@ -28,6 +28,13 @@ impl Proposal {
             Change::Deleted => "delete",
             Change::Restored => "restore",
         }
+    }
+
+    /// The item before and after, for a person to compare. `base` is the target as it was.
+    pub fn documents(&self, base: Option<&Content>) -> [String; 2] {
+        let after = Some(&self.content).filter(|_| self.change != Change::Deleted);
+        [base.filter(|base| Some(*base) != after), after]
+            .map(|content| content.map(describe::document).unwrap_or_default())
     }
 
     /// The same change of the same version is one suggestion, whoever makes it and however often.

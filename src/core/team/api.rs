@@ -1,4 +1,4 @@
-//! The operations on accounts, organisations and workspaces. Doc comments here are the API's docs.
+//! The operations on organisations and workspaces. Doc comments here are the API's docs.
 
 use std::marker::PhantomData;
 
@@ -28,6 +28,12 @@ pub struct List<T> {
     pub of: PhantomData<T>,
 }
 
+impl<T> List<T> {
+    pub fn from(offset: u32, limit: u32) -> Self {
+        Self { offset, limit: Some(limit), of: PhantomData }
+    }
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{T}Page")]
 pub struct Page<T> {
@@ -46,48 +52,7 @@ pub struct Created {
     pub id: String,
 }
 
-/// Say whose token this is.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct WhoAmI {}
-endpoint!(WhoAmI: GET "/me" -> Account);
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Account {
-    pub id: String,
-    pub email: String,
-}
-
-/// End this sign-in.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct SignOut {}
-endpoint!(SignOut: DELETE "/me/session" -> Done);
-
-/// Get a grant, which this sign-in can use once, for one action, within five minutes.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Reauthenticate {
-    pub action: Action,
-    pub password: String,
-}
-endpoint!(Reauthenticate: POST "/me/grants" -> Grant);
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Grant {
-    pub grant: String,
-}
-
-/// Change the password, which ends every other sign-in and CI token of the account.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct ChangePassword {
-    pub password: String,
-}
-endpoint!(ChangePassword: PUT "/me/password" -> Done, GRANT: Option<Action> = Some(Action::ChangePassword));
-
-/// Delete the account, and each organisation that has nobody else.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct DeleteAccount {}
-endpoint!(DeleteAccount: DELETE "/me" -> Done, GRANT: Option<Action> = Some(Action::DeleteAccount));
-
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Org {
     pub id: String,
     pub name: String,
@@ -105,6 +70,18 @@ pub struct CreateOrg {
     pub name: String,
 }
 endpoint!(CreateOrg: POST "/orgs" -> Created);
+
+/// Rename an organisation.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RenameOrg {
+    pub name: String,
+}
+endpoint!(RenameOrg: PUT "/orgs/{org}/name" -> Done);
+
+/// Delete an organisation and all that is in it.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct DeleteOrg {}
+endpoint!(DeleteOrg: DELETE "/orgs/{org}" -> Done, GRANT: Option<Action> = Some(Action::DeleteOrg));
 
 /// Make a member the owner. The old owner becomes an admin.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -138,6 +115,8 @@ endpoint!(Invite: POST "/orgs/{org}/invitations" -> Invitation, GRANT: Option<Ac
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Invitation {
     pub link: String,
+    /// The server has also sent the link by mail.
+    pub is_mailed: bool,
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub expires_at: Timestamp,
 }
@@ -163,6 +142,8 @@ pub struct Workspace {
     /// The git remote, as `host/path`.
     pub remote: Option<String>,
     pub review: Review,
+    /// How many are not deleted.
+    pub items: u64,
 }
 
 impl Listed for Workspace {

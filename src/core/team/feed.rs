@@ -12,6 +12,7 @@ use crate::core::knowledge::{Change, Content, Id, Kind, Scope, WorkspacePath};
 
 /// A page or a push ends after this many bytes, and has at least one entry.
 pub const BATCH_BYTES: usize = 4 << 20;
+pub const FULL: &str = "the organisation's plan allows no more items";
 /// Room for a batch and one more item, however much of it JSON has to escape.
 const PUSH_BYTES: usize = 16 << 20;
 
@@ -47,6 +48,9 @@ pub struct Standing {
     pub role: Role,
     pub review: Review,
     pub closed: Vec<Closed>,
+    /// The organisation's plan allows no more items.
+    #[serde(default)]
+    pub is_full: bool,
 }
 
 /// A path that is hidden or read-only.
@@ -146,7 +150,7 @@ pub struct Receipt {
     pub position: Option<i64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Stored,
@@ -159,6 +163,8 @@ pub enum Outcome {
     Review,
     /// The item would supersede itself.
     Circle,
+    /// The plan allows no more items. Keep it, and send it again later.
+    Full,
 }
 
 /// An item that an agent was sent, or a note that it left.

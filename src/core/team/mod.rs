@@ -1,8 +1,10 @@
 //! What a team's server and its clients say to each other, and how a replica takes in changes.
 
+pub mod account;
 pub mod api;
 pub mod feed;
 pub mod names;
+pub mod oversight;
 pub mod reconcile;
 
 use schemars::JsonSchema;
@@ -21,12 +23,28 @@ keyword!(
     /// What needs the password again.
     Action {
         ChangePassword = "change_password",
+        ChangeSecondStep = "change_second_step",
         ChangeRole = "change_role",
+        ChangePlan = "change_plan",
         TransferOwnership = "transfer_ownership",
         DeleteAccount = "delete_account",
+        DeleteOrg = "delete_org",
         DeleteWorkspace = "delete_workspace"
     }
 );
+keyword!(
+    /// What a user lets a remote MCP client do.
+    Permission { Read = "pathrule:read", Write = "pathrule:write", Activity = "pathrule:activity" }
+);
+
+impl Permission {
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Activity];
+
+    /// As OAuth lists them.
+    pub fn spaced(permissions: &[Self]) -> String {
+        permissions.iter().map(|permission| permission.as_str()).collect::<Vec<_>>().join(" ")
+    }
+}
 
 pub const API: &str = "/api/v1";
 pub const GRANT_HEADER: &str = "pathrule-grant";
@@ -108,4 +126,7 @@ pub struct Tokens {
     pub refresh_token: String,
     pub token_type: String,
     pub expires_in: u64,
+    /// Only for a remote MCP client.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
 }

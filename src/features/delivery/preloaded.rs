@@ -11,8 +11,9 @@ use crate::store::Store;
 
 /// People delete a file once it is imported, or cut it down to a pointer. Its size shows that.
 pub fn versions(store: &Store, place: &Place, client: &str) -> Result<BTreeSet<VersionNum>> {
-    let size =
-        |file: &str| Some(place.on_disk(&place.here().join(&format!("/{file}"))?).metadata().ok()?.len());
+    let size = |file: &str| {
+        Some(place.on_this_disk(&place.here().join(&format!("/{file}"))?)?.metadata().ok()?.len())
+    };
     let mut files = store.preloaded(place.workspace.num, client)?;
     files.retain(|loaded| {
         size(&loaded.file).is_some_and(|bytes| 2 * bytes >= loaded.bytes)

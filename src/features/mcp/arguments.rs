@@ -16,7 +16,7 @@ use crate::core::text::summary;
 const KEYWORDS: [&str; 4] = ["kind", "priority", "enforcement", "action"];
 
 /// The description and the schema.
-pub fn schema<T: JsonSchema>() -> (String, JsonObject) {
+pub fn schema<T: JsonSchema>(cwd: &str) -> (String, JsonObject) {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -24,8 +24,7 @@ pub fn schema<T: JsonSchema>() -> (String, JsonObject) {
     let schema =
         settings.with_transform(RecursiveTransform(plain)).into_generator().into_root_schema_for::<T>();
     let mut schema = schema.as_object().cloned().unwrap_or_default();
-    schema.entry("properties").or_insert(json!({}))["cwd"] =
-        json!({ "type": "string", "description": "Your working folder" });
+    schema.entry("properties").or_insert(json!({}))["cwd"] = json!({ "type": "string", "description": cwd });
     let description = schema.shift_remove("description");
     (description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(), schema)
 }

@@ -17,6 +17,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::project::Project;
+use crate::core::team::Permission;
 use crate::store::Author;
 
 pub const INSTRUCTIONS: &str = "Pathrule holds this project's rules, memories (facts) and skills (procedures), attached to \
@@ -25,9 +26,14 @@ pub const INSTRUCTIONS: &str = "Pathrule holds this project's rules, memories (f
 
 /// Where the tools find their workspaces.
 pub trait Host {
-    /// `cwd` is as the agent gave it.
-    fn project(&self, cwd: Option<&Path>) -> Result<Project>;
-    fn attach(&self, cwd: Option<&Path>) -> Result<Project>;
+    /// Runs `work` on the workspace that `cwd` names, as the agent gave it. It may run it again, if what it
+    /// wrote could not be kept.
+    fn open(
+        &self,
+        cwd: Option<&Path>,
+        effect: Effect,
+        work: &dyn Fn(&Project) -> Result<String>,
+    ) -> Result<String>;
 }
 
 /// The agent that calls.
@@ -50,34 +56,44 @@ impl Caller<'_> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Effect {
+pub enum Effect {
     Reads,
+    /// Makes the folder a workspace, if it is none.
+    Attaches,
     Adds,
-    /// Each call adds another.
+    /// Adds to the trail, at each call.
     Appends,
     Changes,
 }
 
+impl Effect {
+    fn permission(self) -> Permission {
+        match self {
+            // Where permissions apply, there is no folder to attach.
+            Self::Reads | Self::Attaches => Permission::Read,
+            Self::Adds | Self::Changes => Permission::Write,
+            Self::Appends => Permission::Activity,
+        }
+    }
+}
+
 /// A tool is its arguments, whose doc comments are what the model reads.
-trait Call: DeserializeOwned + JsonSchema {
+trait Call: Clone + DeserializeOwned + JsonSchema {
     const NAME: &str;
     const EFFECT: Effect;
-
-    fn project(host: &dyn Host, cwd: Option<&Path>) -> Result<Project> {
-        host.project(cwd)
-    }
 
     fn run(self, project: &Project, caller: &Caller) -> Result<String>;
 }
 
 struct Entry {
     name: &'static str,
-    describe: fn() -> Tool,
+    effect: Effect,
+    describe: fn(&str) -> Tool,
     run: fn(JsonObject, &Caller) -> Result<String>,
 }
 
 const fn entry<T: Call>() -> Entry {
-    Entry { name: T::NAME, describe: describe::<T>, run: run::<T> }
+    Entry { name: T::NAME, effect: T::EFFECT, describe: describe::<T>, run: run::<T> }
 }
 
 const TOOLS: [Entry; 13] = [
@@ -96,8 +112,17 @@ const TOOLS: [Entry; 13] = [
     entry::<review::ResolveSuggestion>(),
 ];
 
-pub fn tools() -> Vec<Tool> {
-    TOOLS.iter().map(|tool| (tool.describe)()).collect()
+/// `cwd` says what that argument means to this host.
+pub fn tools(permissions: &[Permission], cwd: &str) -> Vec<Tool> {
+    TOOLS
+        .iter()
+        .filter(|tool| permissions.contains(&tool.effect.permission()))
+        .map(|tool| (tool.describe)(cwd))
+        .collect()
+}
+
+pub fn permission(name: &str) -> Option<Permission> {
+    TOOLS.iter().find(|tool| tool.name == name).map(|tool| tool.effect.permission())
 }
 
 /// `None` if there is no such tool. An error is for the model to read.
@@ -105,8 +130,8 @@ pub fn call(name: &str, arguments: JsonObject, caller: &Caller) -> Option<Result
     TOOLS.iter().find(|tool| tool.name == name).map(|tool| (tool.run)(arguments, caller))
 }
 
-fn describe<T: Call>() -> Tool {
-    let (description, schema) = arguments::schema::<T>();
+fn describe<T: Call>(cwd: &str) -> Tool {
+    let (description, schema) = arguments::schema::<T>(cwd);
     let annotations = ToolAnnotations::new()
         .read_only(T::EFFECT == Effect::Reads)
         .destructive(T::EFFECT == Effect::Changes)
@@ -117,5 +142,5 @@ fn describe<T: Call>() -> Tool {
 
 fn run<T: Call>(arguments: JsonObject, caller: &Caller) -> Result<String> {
     let (cwd, call) = arguments::parse::<T>(arguments)?;
-    call.run(&T::project(caller.host, cwd.as_deref())?, caller)
+    caller.host.open(cwd.as_deref(), T::EFFECT, &|project| call.clone().run(project, caller))
 }

@@ -18,7 +18,7 @@ const EXCERPT_CHARACTERS: usize = 240;
 const MAX_RESULTS: usize = 1_000;
 
 /// Get the rules, memories and skills that apply to a task and to a path.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetContext {
     /// What the user wants, in their words
@@ -45,7 +45,7 @@ impl Call for GetContext {
 }
 
 /// Find items anywhere in the workspace, best first.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
     /// Plain words
@@ -81,7 +81,7 @@ impl Call for Search {
 }
 
 /// List items, without their content.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
     kind: Option<Kind>,
@@ -110,7 +110,7 @@ impl Call for List {
 }
 
 /// Read one item in full, with its version_id.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Read {
     id: String,

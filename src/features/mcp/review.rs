@@ -1,14 +1,12 @@
 //! The tools around the items: the trail, suggestions, and attaching a workspace.
 
-use std::path::Path;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::view::{self, MAX_PAGE};
-use super::{Call, Caller, Effect, Host, reading};
+use super::{Call, Caller, Effect, reading};
 use crate::core::knowledge::suggestion::Suggestion;
 use crate::core::text::summary;
 use crate::features::project::Project;
@@ -18,7 +16,7 @@ use crate::store::activity::Note;
 const EXCERPT_CHARACTERS: usize = 600;
 
 /// Note finished work in the team's activity trail. No code, prompts or credentials.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LogActivity {
     /// A sentence or two
@@ -46,22 +44,21 @@ impl Call for LogActivity {
 }
 
 /// Attach the repository at cwd, if another tool says that it is not attached. Changes no file in it.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Setup {}
 
 impl Call for Setup {
     const NAME: &str = "pathrule_setup";
-    const EFFECT: Effect = Effect::Adds;
-
-    fn project(host: &dyn Host, cwd: Option<&Path>) -> Result<Project> {
-        host.attach(cwd)
-    }
+    const EFFECT: Effect = Effect::Attaches;
 
     fn run(self, project: &Project, _: &Caller) -> Result<String> {
         let workspace = project.workspace();
         let mut result =
             json!({ "result": "attached", "root": workspace.root, "items": workspace.corpus.items });
+        if let Some(link) = project.store.link(workspace.num)? {
+            result["workspace"] = link.name.into();
+        }
         if workspace.corpus.items == 0 {
             result["note"] =
                 "The user can bring in AGENTS.md and similar files with `pathrule import`.".into();
@@ -71,7 +68,7 @@ impl Call for Setup {
 }
 
 /// List the suggested changes that wait for a person.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListSuggestions {
     #[schemars(range(min = 1, max = MAX_PAGE))]
@@ -103,7 +100,7 @@ impl Call for ListSuggestions {
 }
 
 /// Withdraw a suggestion of yours. Only a person can accept one, with `pathrule accept ID`.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResolveSuggestion {
     #[serde(alias = "suggestion_id")]
@@ -111,7 +108,7 @@ pub struct ResolveSuggestion {
     action: Resolution,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Resolution {
     Dismiss,

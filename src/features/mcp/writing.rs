@@ -15,7 +15,7 @@ use crate::features::relevance;
 const MAX_REASON_CHARACTERS: usize = 1_000;
 
 /// Record a lasting fact or decision that the code does not show. Never a credential.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteMemory {
     /// One line
@@ -48,7 +48,7 @@ impl Call for WriteMemory {
 }
 
 /// Record a constraint that agents must follow.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteRule {
     #[serde(alias = "title")]
@@ -89,7 +89,7 @@ impl Call for WriteRule {
 }
 
 /// Record a procedure, as steps.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteSkill {
     #[serde(alias = "title")]
@@ -122,7 +122,7 @@ impl Call for WriteSkill {
 }
 
 /// Change an item. What you leave out stays. A change to a strict rule becomes a suggestion for a person.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Update {
     id: String,
@@ -175,7 +175,7 @@ impl Call for Update {
 }
 
 /// Delete an item; a person can restore it for 30 days. For a strict rule this becomes a suggestion.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delete {
     id: String,
@@ -297,7 +297,7 @@ fn outcome(project: &Project, saved: Result<Saved>, done: &str) -> Result<String
     }
     let is_missing = |scope: &&Scope| {
         !scope.as_str().contains(['*', '?', '{'])
-            && project.place.path(scope.as_str()).is_ok_and(|path| !project.place.exists(&path))
+            && project.place.path(scope.as_str()).is_ok_and(|path| project.place.lacks(&path))
     };
     if let Some(scope) = item.content().scopes.iter().find(is_missing) {
         result["warning"] = format!("{scope} does not exist yet; if that is a slip, update the item").into();

@@ -1,46 +1,86 @@
-//! Signing in, by password, invitation or device code, and changing an account.
+//! Signing in by password or invitation, and changing an account.
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Call, Handle, new_secret, passwords, valid};
-use crate::core::team::api::{
-    Account, ChangePassword, DeleteAccount, Grant, Reauthenticate, SignOut, WhoAmI,
-};
-use crate::core::team::{DeviceCodes, Done, Refusal, Role, Tokens, names};
+use super::{Call, Handle, Query, ensure_ok, new_secret, passwords, second_step, valid};
+use crate::core::team::account::*;
+use crate::core::team::api::Org;
+use crate::core::team::{Action, Done, Refusal, Role, names};
 use crate::platform;
-use crate::store::postgres::Parameters;
 
-/// No vowels, so no word, and nothing that looks like a digit (RFC 8628, section 6.1).
-const CODE_LETTERS: &[u8] = b"BCDFGHJKLMNPQRSTVWXZ";
-const CODE_SECONDS: u64 = 600;
-const TOKEN_SECONDS: u64 = 900;
+/// By the first word that each has. Most also name those after them.
+const BROWSERS: [(&str, &str); 5] = [
+    ("Edg", "Edge"),
+    ("OPR/", "Opera"),
+    ("Firefox/", "Firefox"),
+    ("Chrome/", "Chrome"),
+    ("Safari/", "Safari"),
+];
+const SYSTEMS: [(&str, &str); 6] = [
+    ("Android", "Android"),
+    ("iPhone", "iOS"),
+    ("iPad", "iOS"),
+    ("Mac OS", "macOS"),
+    ("Windows", "Windows"),
+    ("Linux", "Linux"),
+];
+
+/// Where the first step of signing in leads, with the token for the browser to keep.
+pub enum Entry {
+    Session(String),
+    /// The token stands only for the right to give a code.
+    Challenge(String),
+}
+
+/// Whom a page is for.
+#[derive(Deserialize)]
+pub struct Viewer {
+    pub email: String,
+    pub orgs: Vec<Org>,
+}
+
+/// How an account can prove itself.
+#[derive(Serialize, Deserialize)]
+pub struct Security {
+    pub has_password: bool,
+    pub is_verified: bool,
+    /// The identity provider has just confirmed that it is this person.
+    pub is_vouched: bool,
+    pub providers: Vec<String>,
+    pub has_second_step: bool,
+    pub recovery_codes: usize,
+}
 
 #[derive(Deserialize)]
 pub struct Invited {
-    /// Both are `None` for an invitation to found an organisation.
+    /// `None` for an invitation to found an organisation.
     pub org_name: Option<String>,
     pub email: Option<String>,
     pub role: Role,
 }
 
-fn ensure_ok(outcome: &str) -> Result<()> {
-    let message = match outcome {
-        "ok" => return Ok(()),
-        "rate_limited" => "too many attempts; wait 15 minutes",
-        "wrong_password" => "the email address or the password is wrong",
-        "not_found" => "that code or link is wrong, was used, or has expired",
-        "authorization_pending" | "slow_down" => "the sign-in is not approved yet",
-        "access_denied" => "the sign-in was denied",
-        "expired_token" => "the code has expired",
-        _ => "the sign-in has ended",
-    };
-    Err(Refusal::of(outcome, message))
+impl Entry {
+    pub(super) fn of(outcome: &str, token: String) -> Result<Self> {
+        if outcome == "code_required" {
+            Ok(Self::Challenge(token))
+        } else {
+            ensure_ok(outcome).map(|()| Self::Session(token))
+        }
+    }
 }
 
-/// Calls a function that is given a proof in place of a token.
-async fn prove(call: &Call, function: &str, parameters: Parameters<'_>) -> Result<()> {
-    ensure_ok(&call.server.database.value::<String>(None, function, parameters).await?)
+/// Enough for a person to tell their sign-ins apart.
+pub(super) fn browser_name(call: &Call) -> String {
+    let find = |known: &[(&str, &'static str)]| {
+        known.iter().find(|(word, _)| call.user_agent.contains(word)).map(|(_, name)| *name)
+    };
+    let browser = find(&BROWSERS).unwrap_or("A browser");
+    find(&SYSTEMS).map_or(browser.to_owned(), |system| format!("{browser} on {system}"))
+}
+
+pub fn ensure_usable(password: &str) -> Result<()> {
+    valid(passwords::ensure_usable(password))
 }
 
 async fn key(call: &Call, email: &str, password: &str) -> Result<Vec<u8>> {
@@ -50,24 +90,57 @@ async fn key(call: &Call, email: &str, password: &str) -> Result<Vec<u8>> {
 
 /// Gives a new salt too.
 async fn new_key(call: &Call, password: &str) -> Result<(Vec<u8>, Vec<u8>)> {
-    valid(passwords::ensure_usable(password))?;
-    // Only to count the hash that follows.
-    call.server.database.run(None, "SELECT auth.salt('', $1)", &[&call.source]).await?;
+    ensure_usable(password)?;
+    call.throttle().await?;
     let salt = platform::random_bytes::<16>()?.to_vec();
     Ok((salt.clone(), passwords::key(password, salt).await?))
 }
 
 pub async fn reset_password(call: &Call, secret: &str, password: &str) -> Result<()> {
     let (salt, key) = new_key(call, password).await?;
-    prove(call, "auth.reset_password($1, $2, $3)", &[&secret, &salt, &key]).await
+    call.prove("auth.reset_password($1, $2, $3)", &[&secret, &salt, &key]).await
 }
 
-/// Gives the browser's token.
-pub async fn sign_in(call: &Call, email: &str, password: &str) -> Result<String> {
+pub async fn sign_in(call: &Call, email: &str, password: &str) -> Result<Entry> {
     let (email, token) = (valid(names::email(email))?, new_secret("prw_")?);
-    let key = key(call, &email, password).await?;
-    prove(call, "auth.sign_in($1, $2, $3, $4)", &[&email, &key, &call.source, &token]).await?;
-    Ok(token)
+    let (key, sql) = (key(call, &email, password).await?, "auth.sign_in($1, $2, $3, $4, $5)");
+    let outcome: String = call
+        .server
+        .database
+        .value(None, sql, &[&email, &key, &call.source, &browser_name(call), &token])
+        .await?;
+    Entry::of(&outcome, token)
+}
+
+/// `None` if nobody is signed in.
+pub async fn viewer(call: &Call) -> Result<Option<Viewer>> {
+    let sql = format!(
+        "(SELECT json_build_object('email', email, 'orgs', ARRAY(SELECT to_json(o) FROM ({}) o)) FROM team.users WHERE id = (SELECT auth.uid()))",
+        Org::SQL
+    );
+    match call.value(&sql, &[]).await {
+        Err(error) if Refusal::is(&error, "unauthenticated") => Ok(None),
+        viewer => viewer,
+    }
+}
+
+pub async fn security(call: &Call) -> Result<Security> {
+    call.value("auth.security()", &[]).await
+}
+
+/// Without a password, the identity provider must have vouched for the caller.
+pub async fn grant(call: &Call, action: Action, password: Option<&str>, code: &str) -> Result<String> {
+    let key = match password {
+        Some(password) => Some(key(call, &WhoAmI {}.handle(call).await?.email, password).await?),
+        None => None,
+    };
+    let (grant, code, sql) =
+        (new_secret("prg_")?, second_step::plain(code), "auth.reauthenticate($1, $2, $3, $4, $5)");
+    let outcome: String = call.value(sql, &[&key, &code, &call.source, &action.as_str(), &grant]).await?;
+    if outcome == "wrong_password" {
+        return Err(Refusal::of(&outcome, "the password is wrong"));
+    }
+    ensure_ok(&outcome).map(|()| grant)
 }
 
 pub async fn invitation(call: &Call, secret: &str) -> Result<Invited> {
@@ -76,78 +149,32 @@ pub async fn invitation(call: &Call, secret: &str) -> Result<Invited> {
     found.ok_or_else(|| Refusal::of("not_found", "this invitation was used, was taken back, or has expired"))
 }
 
-/// Gives the browser's token.
+/// After a challenge the invitation is still open, for `join`.
 pub async fn accept_invitation(
     call: &Call,
     secret: &str,
     email: &str,
     password: &str,
     org: &str,
-) -> Result<String> {
+) -> Result<Entry> {
     let (email, org, token) = (valid(names::email(email))?, valid(names::name(org))?, new_secret("prw_")?);
-    valid(passwords::ensure_usable(password))?;
-    let key = key(call, &email, password).await?;
-    prove(
-        call,
-        "auth.accept_invitation($1, $2, $3, $4, $5, $6)",
-        &[&secret, &email, &key, &org, &call.source, &token],
-    )
-    .await?;
-    Ok(token)
-}
-
-pub async fn start_device(call: &Call, name: &str) -> Result<DeviceCodes> {
-    let letter = |pair: &[u8]| {
-        CODE_LETTERS[usize::from(u16::from_le_bytes([pair[0], pair[1]])) % CODE_LETTERS.len()] as char
-    };
-    let (code, device_code): (String, _) =
-        (platform::random_bytes::<16>()?.chunks(2).map(letter).collect(), new_secret("prd_")?);
-    prove(
-        call,
-        "auth.start_device($1, $2, $3, $4)",
-        &[&device_code, &code, &names::label(name, 100), &call.source],
-    )
-    .await?;
-    let (user_code, verification_uri) =
-        (format!("{}-{}", &code[..4], &code[4..]), format!("{}/device", call.server.url));
-    Ok(DeviceCodes {
-        verification_uri_complete: format!("{verification_uri}?user_code={user_code}"),
-        device_code,
-        user_code,
-        verification_uri,
-        expires_in: CODE_SECONDS,
-        interval: 1,
-    })
-}
-
-/// Gives the name that the device gave itself. Without a decision, it only looks.
-pub async fn decide_device(call: &Call, typed: &str, approves: Option<bool>) -> Result<String> {
-    let code = typed.to_uppercase().replace(|c: char| !c.is_ascii_alphabetic(), "");
-    let sql = "(SELECT ARRAY[outcome, coalesce(device, '')] FROM auth.decide_device($1, $2))";
-    let [outcome, device]: [String; 2] = call.value(sql, &[&code, &approves]).await?;
-    ensure_ok(&outcome).map(|()| device)
-}
-
-fn tokens(family: &str, rotating: &str) -> Result<Tokens> {
-    let (access_token, refresh_token) = (new_secret("pra_")?, format!("{family}.{rotating}"));
-    Ok(Tokens { access_token, refresh_token, token_type: "Bearer".to_owned(), expires_in: TOKEN_SECONDS })
-}
-
-pub async fn redeem_device(call: &Call, device_code: &str) -> Result<Tokens> {
-    let (family, next) = (new_secret("prr_")?, new_secret("")?);
-    let tokens = tokens(&family, &next)?;
-    prove(call, "auth.redeem_device($1, $2, $3, $4)", &[&device_code, &family, &next, &tokens.access_token])
+    ensure_usable(password)?;
+    let (key, browser, sql) = (
+        key(call, &email, password).await?,
+        browser_name(call),
+        "auth.accept_invitation($1, $2, $3, $4, $5, $6, $7)",
+    );
+    let outcome: String = call
+        .server
+        .database
+        .value(None, sql, &[&secret, &email, &key, &org, &call.source, &browser, &token])
         .await?;
-    Ok(tokens)
+    Entry::of(&outcome, token)
 }
 
-/// A client that chooses `next` itself can repeat the request at any time, if the reply is lost.
-pub async fn refresh(call: &Call, refresh_token: &str, next: Option<String>) -> Result<Tokens> {
-    let (family, given) = refresh_token.split_once('.').unwrap_or_default();
-    let next = next.filter(|next| next.len() == 64 && next != given).map_or_else(|| new_secret(""), Ok)?;
-    let tokens = tokens(family, &next)?;
-    prove(call, "auth.refresh($1, $2, $3, $4)", &[&family, &given, &next, &tokens.access_token]).await?;
-    Ok(tokens)
+/// For someone who is signed in. Gives the organisation's id.
+pub async fn join(call: &Call, secret: &str, org: &str) -> Result<String> {
+    call.value("team.join_org($1, $2)", &[&secret, &valid(names::name(org))?]).await
 }
 
 impl Handle for WhoAmI {
@@ -166,14 +193,18 @@ impl Handle for SignOut {
 
 impl Handle for Reauthenticate {
     async fn handle(self, call: &Call) -> Result<Grant> {
-        let key = key(call, &WhoAmI {}.handle(call).await?.email, &self.password).await?;
-        let (grant, action) = (new_secret("prg_")?, self.action.as_str());
-        let outcome: String =
-            call.value("auth.reauthenticate($1, $2, $3, $4)", &[&key, &call.source, &action, &grant]).await?;
-        if outcome == "wrong_password" {
-            return Err(Refusal::of(&outcome, "the password is wrong"));
-        }
-        ensure_ok(&outcome).map(|()| Grant { grant })
+        Ok(Grant { grant: grant(call, self.action, Some(&self.password), &self.code).await? })
+    }
+}
+
+impl Query for Session {
+    const SQL: &str = "SELECT s.*, w.name AS workspace FROM auth.own_sessions() s LEFT JOIN team.workspaces w ON w.id = workspace_id \
+                       ORDER BY s.created_at DESC, s.id";
+}
+
+impl Handle for RevokeSession {
+    async fn handle(self, call: &Call) -> Result<Done> {
+        call.perform("auth.revoke_session($1)", &[&call.id(0)]).await
     }
 }
 

@@ -15,7 +15,7 @@ use super::new_secret;
 use crate::features::daemon::wait_until;
 use crate::features::home::folder_variable;
 use crate::platform::{self, Den};
-use crate::store::postgres::{Address, SERVING_ROLE, schema};
+use crate::store::postgres::{Address, OUTSIDE_ROLE, SERVING_ROLE, schema};
 
 const OPERATOR: &str = "pathrule_admin";
 const START_PATIENCE: Duration = Duration::from_secs(120);
@@ -85,7 +85,7 @@ impl Cluster {
     pub fn migrate(&self) -> Result<()> {
         let mut client = self.operator()?.connect()?;
         schema::migrate(&mut client)?;
-        schema::set_serving_password(&mut client, &self.password(SERVING_ROLE)?)
+        schema::set_password(&mut client, SERVING_ROLE, &self.password(SERVING_ROLE)?)
     }
 
     pub fn operator(&self) -> Result<Address> {
@@ -94,6 +94,12 @@ impl Cluster {
 
     pub fn serving(&self) -> Result<Address> {
         self.address(SERVING_ROLE)
+    }
+
+    /// Opens that login, which stays closed on a server that never needs it.
+    pub fn outside(&self) -> Result<Address> {
+        schema::set_password(&mut self.operator()?.connect()?, OUTSIDE_ROLE, &self.password(OUTSIDE_ROLE)?)?;
+        self.address(OUTSIDE_ROLE)
     }
 
     fn address(&self, role: &str) -> Result<Address> {

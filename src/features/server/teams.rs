@@ -3,7 +3,7 @@
 use anyhow::Result;
 use uuid::Uuid;
 
-use super::{Call, Handle, Query, new_secret, valid};
+use super::{Call, Handle, Query, mail, new_secret, valid};
 use crate::core::knowledge::{Scope, WorkspacePath};
 use crate::core::team::api::*;
 use crate::core::team::{Access, Done, Refusal, Role, names};
@@ -20,7 +20,7 @@ impl Query for Member {
 }
 
 impl Query for Workspace {
-    const SQL: &str = "SELECT w.id, w.name, org_id, coalesce(o.name, '') AS org, remote, review \
+    const SQL: &str = "SELECT w.id, w.name, org_id, coalesce(o.name, '') AS org, remote, review, items \
                        FROM team.workspaces w LEFT JOIN team.orgs o ON o.id = org_id ORDER BY org, w.name, w.id";
 }
 
@@ -36,6 +36,18 @@ impl Query for CiToken {
 impl Handle for CreateOrg {
     async fn handle(self, call: &Call) -> Result<Created> {
         Ok(Created { id: call.value("team.create_org($1)", &[&valid(names::name(&self.name))?]).await? })
+    }
+}
+
+impl Handle for RenameOrg {
+    async fn handle(self, call: &Call) -> Result<Done> {
+        call.perform("team.rename_org($1, $2)", &[&call.id(0), &valid(names::name(&self.name))?]).await
+    }
+}
+
+impl Handle for DeleteOrg {
+    async fn handle(self, call: &Call) -> Result<Done> {
+        call.perform("team.delete_org($1, $2)", &[&call.id(0), &call.grant]).await
     }
 }
 
@@ -55,7 +67,8 @@ impl Handle for Invite {
         let sql = "team.invite($1, $2, $3::text::team.role, $4, $5)";
         let expires_at =
             call.value(sql, &[&call.id(0), &email, &self.role.as_str(), &secret, &call.grant]).await?;
-        Ok(Invitation { link: format!("{}/join/{secret}", call.server.url), expires_at })
+        let link = format!("{}/join/{secret}", call.server.url);
+        Ok(Invitation { is_mailed: mail::invitation(call, &email, &link).await, link, expires_at })
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::credentials::Keeper;
 use super::remote::{CLIENT_ID, Remote};
-use crate::core::team::api::{Account, SignOut, WhoAmI};
+use crate::core::team::account::{Account, SignOut, WhoAmI};
 use crate::core::team::{DEVICE_GRANT, DeviceCodes, Refusal};
 use crate::features::home::Home;
 use crate::platform;

@@ -5,6 +5,7 @@ mod credentials;
 pub mod login;
 mod notice;
 mod remote;
+pub mod replica;
 pub mod sharing;
 pub mod sync;
 mod trail;

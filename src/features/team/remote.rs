@@ -1,7 +1,5 @@
 //! Calls a team server, and renews the token when the server asks for that.
 
-use std::marker::PhantomData;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,12 +8,16 @@ use serde::de::DeserializeOwned;
 use ureq::http::{Request, Uri, request};
 
 use super::credentials::{Credentials, Keeper};
-use crate::core::team::api::{List, Listed, MAX_PAGE, Reauthenticate};
+use super::replica::Upstream;
+use crate::core::team::account::Reauthenticate;
+use crate::core::team::api::{List, Listed, MAX_PAGE};
+use crate::core::team::feed::{Feed, Push, PushActivity, ReadFeed, Receipts};
 use crate::core::team::{API, Endpoint, GRANT_HEADER, Refusal, Tokens};
 use crate::core::text::summary;
 use crate::features::home::Home;
 use crate::features::network;
 use crate::features::server::new_secret;
+use crate::platform;
 
 pub(super) const CLIENT_ID: (&str, &str) = ("client_id", "pathrule");
 const MAX_REPLY_BYTES: u64 = 64 << 20;
@@ -33,8 +35,7 @@ enum Proof {
 }
 
 fn is_on_this_machine(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    platform::is_loopback(uri.host().unwrap_or_default())
 }
 
 /// A server's address in its one spelling. Passwords go there, so plain HTTP is for this machine only.
@@ -75,15 +76,23 @@ impl Remote {
         self.call_with(ids, input, "")
     }
 
-    /// For an operation that needs the password again.
+    /// For an operation that needs the password again. `code` is asked for if the account has a second step.
     pub fn call_as_confirmed<E: Endpoint>(
         &self,
         ids: &[&str],
         input: &E,
         password: String,
+        code: impl FnOnce() -> Result<String>,
     ) -> Result<E::Reply> {
         let action = E::GRANT.context("this operation takes no grant")?;
-        self.call_with(ids, input, &self.call(&[], &Reauthenticate { action, password })?.grant)
+        let proof = Reauthenticate { action, password, code: String::new() };
+        let granted = match self.call(&[], &proof) {
+            Err(error) if Refusal::is(&error, "code_required") => {
+                self.call(&[], &Reauthenticate { code: code()?, ..proof })
+            }
+            granted => granted,
+        };
+        self.call_with(ids, input, &granted?.grant)
     }
 
     /// Every page.
@@ -95,7 +104,7 @@ impl Remote {
         let (mut items, mut next) = (Vec::new(), Some(0));
         while let Some(offset) = next.filter(|_| items.len() < limit) {
             let size = (limit - items.len()).min(MAX_PAGE as usize) as u32;
-            let page = self.call(ids, &List::<T> { offset, limit: Some(size), of: PhantomData })?;
+            let page = self.call(ids, &List::<T>::from(offset, size))?;
             items.extend(page.items);
             next = page.next.filter(|next| *next > offset);
         }
@@ -191,6 +200,20 @@ impl Remote {
         serde_json::from_slice(&bytes)
             .ok()
             .with_context(|| format!("{server} does not answer as a Pathrule server of this release"))
+    }
+}
+
+impl Upstream for Remote {
+    fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed> {
+        self.call(&[workspace], &page)
+    }
+
+    fn push(&self, workspace: &str, changes: Push) -> Result<Receipts> {
+        self.call(&[workspace], &changes)
+    }
+
+    fn push_activity(&self, workspace: &str, entries: PushActivity) -> Result<()> {
+        self.call(&[workspace], &entries).map(drop)
     }
 }
 

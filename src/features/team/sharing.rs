@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::Remote;
-use super::sync::{self, Replica, Tally};
+use super::replica::Replica;
+use super::sync;
 use crate::core::knowledge::{Change, Content, Scope, Status};
 use crate::core::team::api::{CreateWorkspace, Org, Override, Workspace};
 use crate::core::team::{Access, Refusal, Role, names};
@@ -226,13 +227,6 @@ pub fn borrow(remote: &Remote, folder: &Path, author: &Author) -> Result<Project
     );
     let project = Project::scratch(None, folder, author, Vec::new())?;
     let link = Link { id: found[0].id.clone(), ..Link::default() };
-    Replica {
-        store: &project.store,
-        workspace: project.workspace().num,
-        remote,
-        link,
-        tally: Tally::default(),
-    }
-    .pull(false)?;
+    Replica::new(&project.store, project.workspace().num, remote, link).pull(false)?;
     Ok(project)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::sync::Replica;
+use super::replica::Replica;
 use crate::core::knowledge::{Id, VersionNum};
 use crate::core::team::api::MAX_PAGE;
 use crate::core::team::feed::{Activity, PushActivity};
@@ -12,7 +12,7 @@ use crate::store::activity::{Event, Moment};
 
 const EVENTS_PER_BATCH: u32 = 200;
 
-pub fn push(Replica { store, workspace, remote, link, .. }: &mut Replica) -> Result<()> {
+pub fn push(Replica { store, workspace, upstream, link, .. }: &mut Replica) -> Result<()> {
     loop {
         let read =
             || Ok((store.events_after(*workspace, link.trail, EVENTS_PER_BATCH)?, store.end_of_trail()?));
@@ -27,7 +27,7 @@ pub fn push(Replica { store, workspace, remote, link, .. }: &mut Replica) -> Res
         }
         while !entries.is_empty() {
             let entries = entries.drain(..entries.len().min(MAX_PAGE as usize)).collect();
-            remote.call(&[&link.id], &PushActivity { entries })?;
+            upstream.push_activity(&link.id, PushActivity { entries })?;
         }
         link.trail = (*num, *at);
         store.save_link(*workspace, link)?;

@@ -18,7 +18,7 @@ pub fn yes(out: &mut Output, question: &str) -> Result<bool> {
 
 #[derive(clap::Args)]
 pub struct Secrets {
-    /// Read each password or passphrase from a line of stdin
+    /// Read each password or passphrase, and then any two-step code, from a line of stdin
     #[arg(long, visible_alias = "passphrase-stdin")]
     password_stdin: bool,
 }
@@ -38,6 +38,13 @@ impl Secrets {
             Usage("this needs a password; without a terminal, add --password-stdin")
         );
         Ok(rpassword::prompt_password(format!("{}: ", printable(prompt)))?)
+    }
+
+    pub fn code(&self) -> Result<String> {
+        let missing =
+            Usage("this also needs a code from your authenticator, on the line after the passwords");
+        self.read("A code from your authenticator")
+            .map_err(|error| if error.is::<Usage>() { missing.into() } else { error })
     }
 
     /// What is typed unseen is typed twice.

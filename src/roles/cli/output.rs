@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::core::knowledge::describe;
 use crate::core::text::printable;
 
 pub const PLAIN: Style = Style::new();
@@ -51,8 +52,7 @@ impl Output {
 
     /// The lines of a unified diff.
     pub fn diff(&mut self, before: &str, after: &str) -> Result<()> {
-        let patch = diffy::create_patch(before, after).to_string();
-        for line in patch.lines().skip(2).filter(|line| !line.starts_with('\\')) {
+        for line in &describe::diff(before, after) {
             let style = [('+', ADDED), ('-', REMOVED), ('@', DIM)]
                 .into_iter()
                 .find(|(mark, _)| line.starts_with(*mark));

@@ -64,9 +64,7 @@ pub fn list(context: &mut Context, args: ListArgs) -> Result<()> {
         if !proposal.reason.is_empty() {
             out.styled(&[(DIM, "reason: "), (PLAIN, &proposal.reason)])?;
         }
-        let after = Some(&proposal.content).filter(|_| proposal.change != Change::Deleted);
-        let before = before.filter(|base| Some(*base) != after);
-        let [before, after] = [before, after].map(|content| content.map(view::document).unwrap_or_default());
+        let [before, after] = proposal.documents(before);
         out.diff(&before, &after)?;
         out.line("")?;
     }

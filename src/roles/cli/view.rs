@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::core::knowledge::{Content, Id, Item, Priority, Scope, Status};
+pub use crate::core::knowledge::describe::{document, field, kind, paths, scopes};
+use crate::core::knowledge::{Content, Id, Item, Status};
 
 /// An item in JSON: its export record, its state, and what the command adds.
 #[derive(Serialize)]
@@ -46,27 +47,6 @@ pub struct Listing<T> {
     pub items: Vec<T>,
 }
 
-/// `rule`, or with what sets it apart: `rule (strict, high)`.
-pub fn kind(content: &Content) -> String {
-    let priority = content.priority.filter(|priority| *priority != Priority::Medium).map(Priority::as_str);
-    let traits = [content.is_strict().then_some("strict"), priority, content.personal.then_some("personal")];
-    match traits.into_iter().flatten().collect::<Vec<_>>().join(", ") {
-        traits if traits.is_empty() => content.kind.to_string(),
-        traits => format!("{} ({traits})", content.kind),
-    }
-}
-
-pub fn scopes(content: &Content) -> String {
-    paths(&content.scopes)
-}
-
-pub fn paths(scopes: &[Scope]) -> String {
-    match scopes.iter().map(Scope::as_str).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => "(no path)".to_owned(),
-        scopes => scopes,
-    }
-}
-
 /// Empty for an active item.
 pub fn status(item: &Item) -> String {
     match (item.restorable_until(), &item.superseded_by) {
@@ -79,28 +59,4 @@ pub fn status(item: &Item) -> String {
 pub fn time(time: Timestamp) -> String {
     static ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
     ZONE.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
-/// Every field as a line, then the body: what `show` prints and `history` compares.
-pub fn document(content: &Content) -> String {
-    let mut fields = vec![
-        ("title", content.title.clone()),
-        ("kind", content.kind.to_string()),
-        ("paths", scopes(content)),
-    ];
-    fields.extend(content.priority.map(|priority| ("priority", priority.to_string())));
-    fields.extend(content.enforcement.map(|enforcement| ("enforcement", enforcement.to_string())));
-    fields.extend(content.checks.iter().map(|check| ("check", check.to_string())));
-    fields.extend(content.description.clone().map(|description| ("description", description)));
-    fields.extend(content.personal.then(|| ("personal", "yes".to_owned())));
-    fields.extend(content.supersedes.as_ref().map(|id| ("supersedes", id.to_string())));
-    let files = content.origin.iter().flat_map(|origin| &origin.files).map(|file| file.path.as_str());
-    let files = Vec::from_iter(std::collections::BTreeSet::from_iter(files)).join(", ");
-    fields.extend((!files.is_empty()).then_some(("from", files)));
-    let head: String = fields.into_iter().map(|(name, value)| field(name, &value) + "\n").collect();
-    format!("{head}\n{}\n", content.body.trim_end())
-}
-
-pub fn field(name: &str, value: &str) -> String {
-    format!("{:<13}{value}", format!("{name}:"))
 }

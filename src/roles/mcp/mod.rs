@@ -1,24 +1,23 @@
 //! `pathrule mcp`: the tools, for one client on stdin and stdout.
 
+pub mod handler;
 mod stdio;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult,
-    ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-};
-use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::model::JsonObject;
+use rmcp::service::ServerInitializeError;
 
-use crate::core::knowledge::{Id, secrets};
+use crate::core::knowledge::Id;
+use crate::core::team::Permission;
 use crate::core::text::summary;
-use crate::features::home::{Home, PROGRAM};
-use crate::features::mcp::{self, Caller, Host};
+use crate::features::home::Home;
+use crate::features::mcp::{self, Caller, Effect, Host};
 use crate::features::project::{NotAttached, Project};
 use crate::features::{clients, daemon, workspaces};
 use crate::platform;
+use handler::{Handler, Tools};
 
 const MAX_CLIENT_NAME_CHARACTERS: usize = 60;
 
@@ -38,7 +37,7 @@ pub fn serve(home: Home) -> Result<()> {
     });
     // On one thread, calls take effect in the order in which they were sent.
     let served = tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match rmcp::serve_server(server, stdio::Stdio::start()).await {
+        match rmcp::serve_server(Handler(server), stdio::Stdio::start()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             running => Ok(running?.waiting().await.map(drop)?),
         }
@@ -47,66 +46,43 @@ pub fn serve(home: Home) -> Result<()> {
     served
 }
 
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(PROGRAM, env!("CARGO_PKG_VERSION")))
-            .with_instructions(mcp::INSTRUCTIONS)
+impl Tools for Server {
+    const CWD: &str = "Your working folder";
+
+    fn permissions(&self) -> &[Permission] {
+        &Permission::ALL
     }
 
-    async fn list_tools(
+    async fn run(
         &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(mcp::tools()))
-    }
-
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let name = context.client_info().map(|client| summary(&client.name, MAX_CLIENT_NAME_CHARACTERS));
-        let name = name.as_deref().filter(|name| !name.is_empty()).unwrap_or("mcp");
-        let client = clients::of_mcp_name(name).map_or(name, |client| client.name());
-        let caller =
-            Caller { host: self, client, session: self.session.as_str(), now: jiff::Timestamp::now() };
-        let result = match mcp::call(&request.name, request.arguments.unwrap_or_default(), &caller) {
-            None => {
-                return Err(ErrorData::invalid_params(
-                    format!("no tool is named {:?}", summary(&request.name, 80)),
-                    None,
-                ));
-            }
-            Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Some(Err(error)) => {
-                // An error may quote an argument.
-                let mut text = format!("{error:#}");
-                secrets::redact(&mut text);
-                CallToolResult::error(vec![ContentBlock::text(text)])
-            }
-        };
-        Ok(result.into())
-    }
-
-    /// The library takes a known method with malformed parameters for an unknown one.
-    async fn on_custom_request(
-        &self,
-        request: CustomRequest,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
-        Err(match request.method.as_str() {
-            "tools/call" => {
-                ErrorData::invalid_params("`name` must be a string, and `arguments` an object", None)
-            }
-            method => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, summary(method, 80), None),
-        })
+        name: String,
+        arguments: JsonObject,
+        client: Option<String>,
+    ) -> Option<Result<String>> {
+        let client = client.map(|client| summary(&client, MAX_CLIENT_NAME_CHARACTERS));
+        let client = client.as_deref().filter(|client| !client.is_empty()).unwrap_or("mcp");
+        let client = clients::of_mcp_name(client).map_or(client, |client| client.name());
+        mcp::call(
+            &name,
+            arguments,
+            &Caller { host: self, client, session: self.session.as_str(), now: jiff::Timestamp::now() },
+        )
     }
 }
 
 /// The store is opened for each call, so a server that runs for days holds no lock and no stale file.
 impl Host for Server {
+    fn open(
+        &self,
+        cwd: Option<&Path>,
+        effect: Effect,
+        work: &dyn Fn(&Project) -> Result<String>,
+    ) -> Result<String> {
+        work(&if effect == Effect::Attaches { self.attach(cwd) } else { self.project(cwd) }?)
+    }
+}
+
+impl Server {
     fn project(&self, cwd: Option<&Path>) -> Result<Project> {
         let folder = folder(cwd)?;
         let project = Project::open(&self.home, &folder);

@@ -9,8 +9,10 @@ use axum::{Json, Router};
 use super::App;
 use super::openapi::Description;
 use super::request::{self, Failure, invalid};
+use crate::core::team::account::*;
 use crate::core::team::api::*;
 use crate::core::team::feed::*;
+use crate::core::team::oversight::*;
 use crate::core::team::{API, Endpoint};
 use crate::features::server::{Call, Handle};
 
@@ -27,9 +29,15 @@ pub(super) fn routes() -> Routes {
         .add::<Reauthenticate>()
         .add::<ChangePassword>()
         .add::<DeleteAccount>()
+        .add::<List<Session>>()
+        .add::<RevokeSession>()
         .add::<List<Org>>()
         .add::<CreateOrg>()
+        .add::<RenameOrg>()
+        .add::<DeleteOrg>()
         .add::<Transfer>()
+        .add::<ReadPlan>()
+        .add::<ChangePlan>()
         .add::<List<Member>>()
         .add::<Invite>()
         .add::<SetRole>()
@@ -48,6 +56,10 @@ pub(super) fn routes() -> Routes {
         .add::<Push>()
         .add::<List<Activity>>()
         .add::<PushActivity>()
+        .add::<List<Waiting>>()
+        .add::<Decide>()
+        .add::<ReadTrail>()
+        .add::<ReadUsage>()
 }
 
 impl Routes {

@@ -4,10 +4,11 @@
 //! token, password, address or content.
 
 mod api;
+mod console;
+mod mcp;
 mod oauth;
 mod observe;
 pub mod openapi;
-mod pages;
 mod request;
 
 use std::net::{SocketAddr, TcpListener};
@@ -17,6 +18,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum_server::tls_rustls::RustlsConfig;
 use hyper_util::rt::TokioTimer;
@@ -24,9 +27,10 @@ use serde_json::json;
 
 use crate::core::team::Refusal;
 use crate::features::server::Server;
+use crate::features::server::log::{fault, log};
 use crate::platform;
-use crate::store::postgres::{Address, Database};
-use observe::{Metrics, log};
+use crate::roles::web;
+use observe::Metrics;
 use request::Failure;
 
 const GRACE: Duration = Duration::from_secs(10);
@@ -36,7 +40,6 @@ const BETWEEN_TIDYINGS: Duration = Duration::from_secs(15 * 60);
 
 pub struct Options {
     pub listener: TcpListener,
-    pub url: String,
     /// The files of the certificate and its key.
     pub tls: Option<(PathBuf, PathBuf)>,
     pub is_behind_proxy: bool,
@@ -50,11 +53,11 @@ struct App {
 }
 
 /// Returns after a signal, once the requests under way are answered. `ready` is called when it serves.
-pub fn serve(address: Address, options: Options, ready: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn serve(server: Server, options: Options, ready: impl FnOnce() -> Result<()>) -> Result<()> {
     platform::allow_many_connections();
-    let Options { listener, url, tls, is_behind_proxy } = options;
+    let Options { listener, tls, is_behind_proxy } = options;
     tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(async {
-        let server = Arc::new(Server { database: Database::new(address)?, url, wakes: Default::default() });
+        let server = Arc::new(server);
         let app = App { server: Arc::clone(&server), metrics: Arc::default(), is_behind_proxy };
         let service = router(app).into_make_service_with_connect_info::<SocketAddr>();
         let (handle, stop) = (axum_server::Handle::new(), platform::stop_signal()?);
@@ -85,7 +88,7 @@ pub fn serve(address: Address, options: Options, ready: impl FnOnce() -> Result<
             loop {
                 tokio::time::sleep(BETWEEN_TIDYINGS).await;
                 if let Err(error) = renewed.reload_from_pem_file(&certificate, &key).await {
-                    log("error", "cannot read the certificate again", json!({ "cause": error.to_string() }));
+                    fault("cannot read the certificate again", &error.into());
                 }
             }
         });
@@ -95,16 +98,27 @@ pub fn serve(address: Address, options: Options, ready: impl FnOnce() -> Result<
 }
 
 fn router(app: App) -> Router {
-    let refuse = |code, message| move || async move { Failure(Refusal::of(code, message)) };
-    (api::routes().router.merge(oauth::routes()).merge(pages::routes()))
-        .route("/healthz", get(|| async { "ok\n" }))
-        .route("/readyz", get(observe::readiness))
-        .route("/metrics", get(observe::metrics))
-        .route("/api/v1/openapi.json", get(|| async { axum::Json(openapi::document()) }))
-        .fallback(refuse("not_found", "there is nothing at this path"))
-        .method_not_allowed_fallback(refuse("method_not_allowed", "this path does not take that method"))
-        .layer(axum::middleware::from_fn_with_state(app.clone(), observe::around))
-        .with_state(app)
+    let refuse = |code, message| {
+        move |parts: Parts| async move {
+            let error = Refusal::of(code, message);
+            let is_browser = request::header(&parts, "accept").contains("text/html");
+            if is_browser { console::Sorry(error).into_response() } else { Failure(error).into_response() }
+        }
+    };
+    (api::routes()
+        .router
+        .merge(oauth::routes())
+        .merge(mcp::routes())
+        .merge(console::routes())
+        .merge(web::routes()))
+    .route("/healthz", get(|| async { "ok\n" }))
+    .route("/readyz", get(observe::readiness))
+    .route("/metrics", get(observe::metrics))
+    .route("/api/v1/openapi.json", get(|| async { axum::Json(openapi::document()) }))
+    .fallback(refuse("not_found", "there is nothing at this address"))
+    .method_not_allowed_fallback(refuse("method_not_allowed", "this path does not take that method"))
+    .layer(axum::middleware::from_fn_with_state(app.clone(), observe::around))
+    .with_state(app)
 }
 
 /// All are woken when it connects, since a notification may have been missed.
@@ -120,10 +134,9 @@ async fn tidy(server: Arc<Server>) {
         match server.database.value(None, "auth.tidy()", &[]).await {
             Ok(true) => continue,
             Ok(false) => {}
-            Err(error) => {
-                log("error", "cannot remove what has expired", json!({ "cause": format!("{error:#}") }))
-            }
+            Err(error) => fault("cannot remove what has expired", &error),
         }
+        tokio::task::block_in_place(|| server.replicas.trim());
         tokio::time::sleep(BETWEEN_TIDYINGS).await;
     }
 }

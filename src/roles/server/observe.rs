@@ -1,10 +1,9 @@
 //! What happens around every request: a deadline, safe headers, a log line and metrics.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderName, HeaderValue, header};
+use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::counter::Counter;
@@ -12,25 +11,17 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::App;
 use super::request::Failure;
 use crate::core::team::Refusal;
+use crate::features::server::log::log;
+use crate::roles::web;
 
 /// Enough for the largest push on a slow line.
 const DEADLINE: Duration = Duration::from_secs(300);
 const READINESS_PATIENCE: Duration = Duration::from_secs(2);
-const HEADERS: [(HeaderName, &str); 4] = [
-    (header::CACHE_CONTROL, "no-store"),
-    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    (header::REFERRER_POLICY, "same-origin"),
-    (
-        header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-    ),
-];
-
 type Labels = Vec<(&'static str, String)>;
 
 pub struct Metrics {
@@ -66,13 +57,6 @@ impl Drop for UnderWay<'_> {
     }
 }
 
-/// One line of JSON on stderr.
-pub fn log(level: &str, message: &str, mut fields: Value) {
-    (fields["time"], fields["level"], fields["message"]) =
-        (json!(jiff::Timestamp::now()), level.into(), message.into());
-    let _ = std::io::stderr().write_all(format!("{fields}\n").as_bytes());
-}
-
 pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
     // The route and not the path, which can hold an invitation or an address.
     let route = request.extensions().get::<MatchedPath>().map_or("unknown", MatchedPath::as_str).to_owned();
@@ -81,7 +65,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     let _under_way = UnderWay(&metrics.under_way);
     let timed_out = |_| Failure(Refusal::of("timeout", "the request took too long")).into_response();
     let mut response = tokio::time::timeout(DEADLINE, next.run(request)).await.unwrap_or_else(timed_out);
-    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    web::add_safe_headers(response.headers_mut(), app.server.is_https());
 
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     metrics.seconds.get_or_create(&vec![("route", route.clone())]).observe(seconds);

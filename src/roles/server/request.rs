@@ -11,22 +11,23 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use super::App;
-use super::observe::log;
 use crate::core::team::{GRANT_HEADER, Refusal};
 use crate::core::text::summary;
-use crate::features::server::Call;
+use crate::features::server::{Call, log};
 
-const MAX_FORM_BYTES: usize = 16 << 10;
+pub const MAX_FORM_BYTES: usize = 16 << 10;
 /// Each error code, and its status. Any other, such as those of OAuth, is a 400.
-pub const STATUSES: [(&str, u16); 14] = [
+pub const STATUSES: [(&str, u16); 17] = [
     ("invalid", 400),
     ("unauthenticated", 401),
     ("wrong_password", 403),
+    ("code_required", 403),
+    ("wrong_code", 403),
     ("reauthentication_required", 403),
     ("forbidden", 403),
+    ("over_limit", 403),
     ("not_found", 404),
     ("method_not_allowed", 405),
     ("timeout", 408),
@@ -47,29 +48,14 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 }
 
 impl Failure {
-    /// The cause of a fault is logged, and never sent.
-    pub fn public(self) -> (StatusCode, Refusal) {
-        if !self.0.is::<Refusal>() || Refusal::is(&self.0, "unavailable") {
-            log("error", "a request failed", json!({ "cause": format!("{:#}", self.0) }));
-        }
-        let fault = |_| Refusal {
-            code: "internal".to_owned(),
-            message: "the server failed; its log says why".to_owned(),
-        };
-        let refusal = self.0.downcast().unwrap_or_else(fault);
-        let status = STATUSES
-            .iter()
-            .find(|(code, _)| *code == refusal.code)
-            .and_then(|(_, status)| StatusCode::from_u16(*status).ok());
-        (status.unwrap_or(StatusCode::BAD_REQUEST), refusal)
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let (status, refusal) = self.public();
-        let mut response = (status, Json(refusal)).into_response();
-        let hint = match status.as_u16() {
+    /// `body` is given only what may leave the server.
+    pub fn respond<T: IntoResponse>(self, body: impl FnOnce(Refusal) -> T) -> Response {
+        let refusal = log::public(self.0);
+        let status =
+            STATUSES.iter().find(|(code, _)| *code == refusal.code).map_or(400, |(_, status)| *status);
+        let mut response =
+            (StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), body(refusal)).into_response();
+        let hint = match status {
             401 => Some((header::WWW_AUTHENTICATE, "Bearer")),
             429 => Some((header::RETRY_AFTER, "900")),
             503 => Some((header::RETRY_AFTER, "2")),
@@ -77,6 +63,12 @@ impl IntoResponse for Failure {
         };
         response.headers_mut().extend(hint.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        self.respond(Json)
     }
 }
 
@@ -108,6 +100,8 @@ impl FromRequestParts<App> for Call {
         Ok(Self {
             server: Arc::clone(&app.server),
             token: bearer.map_or("", |(_, token)| token.trim()).to_owned(),
+            audience: String::new(),
+            user_agent: header(parts, "user-agent").to_owned(),
             grant: header(parts, GRANT_HEADER).to_owned(),
             source,
             ids: ids.iter().map(|(_, id)| id.to_owned()).collect(),

@@ -41,7 +41,7 @@ impl Address {
         let mut config: Config =
             format!("{start}?{}", options.join("&")).parse().context("the database address is not valid")?;
         let is_near = |host: &Host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+            Host::Tcp(name) => platform::is_loopback(name),
             Host::Unix(_) => true,
         };
         if config.get_ssl_mode() == SslMode::Prefer {

@@ -64,6 +64,13 @@ pub fn load(client: &mut Client, mut input: impl BufRead, replaces: bool) -> Res
                FROM pg_constraint WHERE contype = 'f' AND connamespace IN ('auth'::regnamespace, 'team'::regnamespace)";
     let (keys, tables) = (transaction.query(sql, &[])?, tables(&mut transaction)?);
     keys.iter().try_for_each(|key| transaction.batch_execute(key.get(0)))?;
+    // What the triggers derive is in the backup too.
+    let switch_triggers = |transaction: &mut Transaction, word: &str| {
+        tables.iter().try_for_each(|table| {
+            transaction.batch_execute(&format!("ALTER TABLE {table} {word} TRIGGER USER"))
+        })
+    };
+    switch_triggers(&mut transaction, "DISABLE")?;
     while next_line(&mut line)? {
         let Some(table) = tables.iter().find(|table| line == format!("COPY {table} FROM stdin;\n")) else {
             bail!("the backup has something other than Pathrule's tables");
@@ -78,6 +85,7 @@ pub fn load(client: &mut Client, mut input: impl BufRead, replaces: bool) -> Res
         }
         rows.finish()?;
     }
+    switch_triggers(&mut transaction, "ENABLE")?;
     keys.iter().try_for_each(|key| transaction.batch_execute(key.get(1)))?;
     schema::apply(&mut transaction, schema::VERSION)?;
     transaction.batch_execute(include_str!("../../../sql/server/restored.sql"))?;

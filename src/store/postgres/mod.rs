@@ -6,6 +6,8 @@ mod pool;
 pub mod schema;
 
 pub use address::Address;
-pub use pool::{Database, Parameters};
+pub use pool::{Database, Parameters, Pass};
 
 pub const SERVING_ROLE: &str = "pathrule_app";
+/// For signing in on evidence that Postgres cannot check.
+pub const OUTSIDE_ROLE: &str = "pathrule_outside";

@@ -18,9 +18,22 @@ const DEADLINE: Duration = Duration::from_secs(35);
 const SETTINGS: &str =
     "-c statement_timeout=30s -c idle_in_transaction_session_timeout=30s -c TimeZone=UTC -c jit=off";
 /// Bound, not written into the text, where the role's other sessions could read it.
-const ENTER: &str = "SELECT auth.is_signed_in() FROM set_config('app.token', $1, true)";
+const ENTER: &str = "SELECT auth.is_signed_in($2) FROM set_config('app.token', $1, true)";
 
 pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+/// A token, and where it was shown. The audience of the API and the pages is empty.
+#[derive(Clone, Copy, Default)]
+pub struct Pass<'a> {
+    pub token: &'a str,
+    pub audience: &'a str,
+}
+
+#[derive(Clone, Copy)]
+enum Planning {
+    Once,
+    EachTime,
+}
 
 pub struct Database {
     address: Address,
@@ -40,20 +53,41 @@ impl Database {
     }
 
     /// With a token that is not good, it runs nothing. Without one, the statement has to bring its own proof.
-    pub async fn run(&self, token: Option<&str>, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
+    pub async fn run(
+        &self,
+        pass: Option<Pass<'_>>,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>> {
+        self.transact(pass, sql, parameters, Planning::Once).await
+    }
+
+    async fn transact(
+        &self,
+        pass: Option<Pass<'_>>,
+        sql: &str,
+        parameters: Parameters<'_>,
+        planning: Planning,
+    ) -> Result<Vec<Row>> {
+        let Pass { token, audience } = pass.unwrap_or_default();
         let run = async {
             let mut connection = self.pool.get().await.map_err(unavailable)?;
             let transaction = connection.transaction().await?;
             let entered = transaction
-                .query_one(&transaction.prepare_cached(ENTER).await?, &[&token.unwrap_or_default()])
+                .query_one(&transaction.prepare_cached(ENTER).await?, &[&token, &audience])
                 .await?;
-            if token.is_some() && !entered.get::<_, bool>(0) {
+            if pass.is_some() && !entered.get::<_, bool>(0) {
                 return Err(Refusal::of(
                     "unauthenticated",
                     "the token is missing, has expired or was revoked",
                 ));
             }
-            let rows = transaction.query(&transaction.prepare_cached(sql).await?, parameters).await?;
+            let rows = match planning {
+                Planning::Once => {
+                    transaction.query(&transaction.prepare_cached(sql).await?, parameters).await?
+                }
+                Planning::EachTime => transaction.query(sql, parameters).await?,
+            };
             transaction.commit().await?;
             Ok(rows)
         };
@@ -63,14 +97,21 @@ impl Database {
     /// The value of an expression.
     pub async fn value<T: DeserializeOwned>(
         &self,
-        token: Option<&str>,
+        pass: Option<Pass<'_>>,
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<T> {
-        let rows = self.run(token, &format!("SELECT to_json({sql})::text"), parameters).await?;
-        let json: Option<&str> = rows.first().context("no row")?.try_get(0)?;
-        // The parser's own message would quote what it read.
-        serde_json::from_str(json.unwrap_or("null")).ok().context("the database gave an unexpected value")
+        parsed(&self.run(pass, &as_json(sql), parameters).await?)
+    }
+
+    /// The same, for a query whose best index depends on its values. A kept statement would settle on one.
+    pub async fn search<T: DeserializeOwned>(
+        &self,
+        pass: Pass<'_>,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<T> {
+        parsed(&self.transact(Some(pass), &as_json(sql), parameters, Planning::EachTime).await?)
     }
 
     /// Calls `hear` with each notification, and with `None` once it listens. Returns when the connection breaks.
@@ -91,6 +132,16 @@ impl Database {
         };
         tokio::select! { ended = listening => ended, ended = hearing => ended }
     }
+}
+
+fn as_json(expression: &str) -> String {
+    format!("SELECT to_json({expression})::text")
+}
+
+fn parsed<T: DeserializeOwned>(rows: &[Row]) -> Result<T> {
+    let json: Option<&str> = rows.first().context("no row")?.try_get(0)?;
+    // The parser's own message would quote what it read.
+    serde_json::from_str(json.unwrap_or("null")).ok().context("the database gave an unexpected value")
 }
 
 fn unavailable(cause: impl Into<anyhow::Error>) -> anyhow::Error {

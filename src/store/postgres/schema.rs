@@ -3,15 +3,20 @@
 use anyhow::{Context, Result, ensure};
 use postgres::{Client, Transaction};
 
-use super::SERVING_ROLE;
+use super::{OUTSIDE_ROLE, SERVING_ROLE};
 use crate::core::knowledge::Id;
 
 /// A released one is never edited, and its checksum holds that.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 9] = [
     include_str!("../../../sql/server/001_accounts.sql"),
     include_str!("../../../sql/server/002_organisations.sql"),
     include_str!("../../../sql/server/003_workspaces.sql"),
     include_str!("../../../sql/server/004_changes.sql"),
+    include_str!("../../../sql/server/005_second_step.sql"),
+    include_str!("../../../sql/server/006_outside.sql"),
+    include_str!("../../../sql/server/007_clients.sql"),
+    include_str!("../../../sql/server/008_plans.sql"),
+    include_str!("../../../sql/server/009_usage.sql"),
 ];
 pub const VERSION: usize = MIGRATIONS.len();
 
@@ -39,7 +44,7 @@ pub(super) fn prepare(transaction: &mut Transaction) -> Result<()> {
     ensure!(release >= 140_000, "Pathrule needs Postgres 14 or newer");
     transaction
         .batch_execute(include_str!("../../../sql/server/prepare.sql"))
-        .context("this needs a role that owns the database and can create roles")
+        .context("this needs pgcrypto, and a role that owns the database and can create roles")
 }
 
 pub(super) fn apply(transaction: &mut Transaction, through: usize) -> Result<()> {
@@ -78,9 +83,9 @@ pub fn has_serving_role(client: &mut Client) -> Result<bool> {
 }
 
 /// Sent as a SCRAM verifier, so that no log of Postgres can have the password.
-pub fn set_serving_password(client: &mut Client, password: &str) -> Result<()> {
+pub fn set_password(client: &mut Client, role: &'static str, password: &str) -> Result<()> {
     let verifier = postgres_protocol::password::scram_sha_256(password.as_bytes());
-    Ok(client.batch_execute(&format!("ALTER ROLE {SERVING_ROLE} PASSWORD '{verifier}'"))?)
+    Ok(client.batch_execute(&format!("ALTER ROLE {role} LOGIN PASSWORD '{verifier}'"))?)
 }
 
 /// Runs one statement as the schema's owner.
@@ -99,15 +104,21 @@ pub(super) fn become_owner(transaction: &mut Transaction) -> Result<()> {
 }
 
 /// Says whether there are accounts.
-pub fn ensure_fit_to_serve(client: &mut Client) -> Result<bool> {
+pub fn ensure_fit_to_serve(client: &mut Client, role: &str) -> Result<bool> {
     let migrate = "`pathrule serve migrate --database-url URL`";
     if let Some(row) = client.query(PRIVILEGES, &[])?.first() {
         anyhow::bail!(
             "refusing to serve under a privileged database role: it {}. Run {migrate} with this role, \
-             then serve as {SERVING_ROLE}",
+             then serve as {role}",
             row.get::<_, &str>(0)
         );
     }
+    // Each of the two has functions that the other must not.
+    let own: String = client.query_one("SELECT current_user::text", &[])?.get(0);
+    ensure!(
+        own == role || ![SERVING_ROLE, OUTSIDE_ROLE].contains(&own.as_str()),
+        "this address must log in as {role}, and not as {own}"
+    );
     let row = client.query_one("SELECT auth.schema_version(), auth.has_accounts()", &[]);
     let row = row.with_context(|| format!("the database is not set up for this role; run {migrate}"))?;
     let version = row.get::<_, i32>(0) as usize;

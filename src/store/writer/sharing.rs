@@ -4,7 +4,8 @@ use anyhow::{Result, anyhow, ensure};
 use rusqlite::params;
 
 use super::{NeedsPerson, Writer};
-use crate::core::knowledge::{Content, Item, ItemNum, Version};
+use crate::core::knowledge::{Content, Item, ItemNum, Status, Version};
+use crate::core::team::feed::FULL;
 
 impl Writer<'_> {
     pub(super) fn ensure_team_allows(&self, old: Option<&Item>, new: &Content) -> Result<()> {
@@ -23,6 +24,11 @@ impl Writer<'_> {
             link.name
         );
         let Some(standing) = &link.standing else { return Ok(()) };
+        let adds = old.is_none_or(|old| old.status() == Status::Deleted || old.content().personal);
+        ensure!(
+            !(adds && standing.is_full),
+            "{FULL}; delete one that is not needed, or ask the owner for another plan"
+        );
         let old = old.map(Item::content).filter(|old| !old.personal);
         let superseded = old.into_iter().chain([new]).filter_map(|content| content.supersedes.as_ref());
         let superseded = superseded

@@ -1,6 +1,7 @@
 //! A user's machine in a temporary folder, and agents that call its hook.
 
 pub mod agent;
+pub mod browser;
 pub mod mcp;
 pub mod model;
 pub mod real_client;
@@ -24,6 +25,7 @@ pub struct Machine {
     /// It has a space and a quote, which every generated command must survive.
     pub home: PathBuf,
     pub repo: PathBuf,
+    pub variables: Vec<(&'static str, &'static str)>,
 }
 
 pub struct Ran {
@@ -37,7 +39,13 @@ impl Machine {
     pub fn bare() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let machine = Self { _folder: folder, home: top.join("it's home"), repo: top.join("shop"), top };
+        let machine = Self {
+            _folder: folder,
+            home: top.join("it's home"),
+            repo: top.join("shop"),
+            top,
+            variables: Vec::new(),
+        };
         fs::create_dir(&machine.home).unwrap();
         machine.write("billing/invoice.py", "total = 1\n");
         machine.write("web/app.tsx", "app\n");
@@ -92,7 +100,7 @@ impl Machine {
             .env("HOME", &self.home)
             .env("PATHRULE_HOME", self.state())
             .env("PATH", "/usr/bin:/bin");
-        command.env("TMPDIR", &self.top).current_dir(&self.repo);
+        command.envs(self.variables.clone()).env("TMPDIR", &self.top).current_dir(&self.repo);
         command
     }
 

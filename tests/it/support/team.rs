@@ -24,6 +24,7 @@ pub struct Answer {
     pub status: u16,
     pub text: String,
     pub cookie: String,
+    pub headers: ureq::http::HeaderMap,
 }
 
 pub struct User {
@@ -42,7 +43,12 @@ pub fn http(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> An
             request.header(*name, *value)
         });
     let Ok(mut response) = config.build().new_agent().run(request.body(body).unwrap()) else {
-        return Answer { status: 502, text: String::new(), cookie: String::new() };
+        return Answer {
+            status: 502,
+            text: String::new(),
+            cookie: String::new(),
+            headers: Default::default(),
+        };
     };
     let cookie = response
         .headers()
@@ -53,7 +59,7 @@ pub fn http(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> An
         .unwrap()
         .to_owned();
     let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().unwrap_or_default();
-    Answer { status: response.status().as_u16(), text, cookie }
+    Answer { status: response.status().as_u16(), text, cookie, headers: response.headers().clone() }
 }
 
 pub fn post(url: &str, cookie: &str, fields: &[(&str, &str)]) -> Answer {
@@ -61,6 +67,26 @@ pub fn post(url: &str, cookie: &str, fields: &[(&str, &str)]) -> Answer {
 }
 
 impl Answer {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    /// The text between the two.
+    #[track_caller]
+    pub fn between(&self, start: &str, end: &str) -> &str {
+        let Some((_, rest)) = self.text.split_once(start) else {
+            panic!("no {start} in {} {}", self.status, self.text)
+        };
+        rest.split(end).next().unwrap()
+    }
+
+    #[track_caller]
+    pub fn is(&self, status: u16, parts: &[&str]) -> &Self {
+        assert_eq!(self.status, status, "{}", self.text);
+        has(&self.text, parts);
+        self
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("{} {}", self.status, self.text))
     }
@@ -282,6 +308,11 @@ impl User {
             "",
         );
         answer.json()["grant"].as_str().unwrap().to_owned()
+    }
+
+    /// `/orgs/ID`.
+    pub fn org(&self) -> String {
+        format!("/orgs/{}", self.listed(&["org"], "id")[0])
     }
 
     /// `/workspaces/ID`.

@@ -5,7 +5,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{ServerArgs, sharing};
-use crate::core::team::api::{ChangePassword, DeleteAccount, Org, WhoAmI};
+use crate::core::team::account::{ChangePassword, DeleteAccount, WhoAmI};
+use crate::core::team::api::Org;
 use crate::features::daemon;
 use crate::features::home::Home;
 use crate::features::team::{Remote, login, sync};
@@ -91,6 +92,7 @@ pub fn run(context: &mut Context, args: &ServerArgs, command: Command) -> Result
                 &[],
                 &ChangePassword { password: secrets.read_new("The new password")? },
                 current,
+                || secrets.code(),
             )?;
             context.report(
                 json!({ "changed": true }),
@@ -100,7 +102,7 @@ pub fn run(context: &mut Context, args: &ServerArgs, command: Command) -> Result
         Command::Delete(secrets) => {
             let password = secrets
                 .read(&format!("Your password, to delete your account on {} for good", remote.server))?;
-            remote.call_as_confirmed(&[], &DeleteAccount {}, password)?;
+            remote.call_as_confirmed(&[], &DeleteAccount {}, password, || secrets.code())?;
             login::logout(&context.home, &remote.server)??;
             context.report(
                 json!({ "deleted": true }),

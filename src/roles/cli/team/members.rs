@@ -85,7 +85,9 @@ pub fn org(context: &mut Context, args: &OrgArgs, command: OrgCommand) -> Result
             context.ensure_person()?;
             let ((remote, org), email) = (args.open(context)?, names::email(&email)?);
             let password = secrets.read(&format!("Your password, to give {} to {email}", org.name))?;
-            remote.call_as_confirmed(&[&org.id], &Transfer { email: email.clone() }, password)?;
+            remote.call_as_confirmed(&[&org.id], &Transfer { email: email.clone() }, password, || {
+                secrets.code()
+            })?;
             context.report(
                 json!({ "owner": email }),
                 format!("{email} now owns {}, and you are an admin.", org.name),
@@ -104,12 +106,15 @@ pub fn member(context: &mut Context, args: &OrgArgs, command: MemberCommand) -> 
             let invite = Invite { email: email.clone(), role };
             let invitation = match role {
                 Role::Admin => {
-                    remote.call_as_confirmed(&[&org.id], &invite, secrets.read("Your password")?)?
+                    remote.call_as_confirmed(&[&org.id], &invite, secrets.read("Your password")?, || {
+                        secrets.code()
+                    })?
                 }
                 _ => remote.call(&[&org.id], &invite)?,
             };
             let text = format!(
-                "Send {email} this link. It works once, until {}:\n{}",
+                "{} {email} this link. It works once, until {}:\n{}",
+                if invitation.is_mailed { "The server has mailed" } else { "Send" },
                 view::time(invitation.expires_at),
                 invitation.link
             );
@@ -131,6 +136,7 @@ pub fn member(context: &mut Context, args: &OrgArgs, command: MemberCommand) -> 
                 &[&org.id, &email],
                 &SetRole { role },
                 secrets.read("Your password")?,
+                || secrets.code(),
             )?;
             context.report(
                 json!({ "email": email, "role": role }),

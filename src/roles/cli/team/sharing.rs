@@ -104,7 +104,7 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
             let password =
                 secrets.read(&format!("Your password, to delete {} for the whole team", link.name))?;
             sharing::delete(&context.home, &project, &remote, |id| {
-                remote.call_as_confirmed(&[id], &DeleteWorkspace {}, password).map(drop)
+                remote.call_as_confirmed(&[id], &DeleteWorkspace {}, password, || secrets.code()).map(drop)
             })?;
             context.report(
                 json!({ "deleted": link.name }),

@@ -1,19 +1,21 @@
 //! `pathrule serve`, and the operator's commands.
 
-use std::net::TcpListener;
+mod outside;
+mod plans;
+mod start;
+
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
+use super::Context;
 use super::ask::Secrets;
-use super::{Context, Usage};
-use crate::core::team::names;
 use crate::features::server::cluster::Cluster;
-use crate::features::server::{backup, new_secret};
+use crate::features::server::{backup, operator};
 use crate::features::team::server_url;
-use crate::roles::server::{self, Options, openapi};
+use crate::roles::server::openapi;
 use crate::store::postgres::{Address, SERVING_ROLE, dump, schema};
 
 /// The file in the data folder that has the address at which the server last ran.
@@ -45,6 +47,8 @@ pub struct Args {
     /// A proxy in front ends TLS, and adds the client's address to X-Forwarded-For
     #[arg(long, requires = "public_url")]
     behind_proxy: bool,
+    #[command(flatten)]
+    outside: outside::Options,
 }
 
 #[derive(Subcommand)]
@@ -52,7 +56,8 @@ enum Command {
     /// Create or upgrade the roles and the schema
     ///
     /// The password of pathrule_app is set to PATHRULE_APP_PASSWORD. Without that, a new role gets a
-    /// random one, which is printed once.
+    /// random one, which is printed once. PATHRULE_OUTSIDE_PASSWORD lets pathrule_outside log in, which
+    /// OpenID Connect and mail need.
     Migrate,
     /// Print a one-time link by which someone founds an organisation
     Invite,
@@ -60,6 +65,15 @@ enum Command {
     ResetPassword {
         /// The account's address
         email: String,
+        /// Also turn off its two-step sign-in, for someone who has lost the app and the recovery codes
+        #[arg(long)]
+        remove_two_step: bool,
+    },
+    /// Define plans, which limit seats, workspaces and items, and assign them
+    #[command(alias = "plans")]
+    Plan {
+        #[command(subcommand)]
+        command: Option<plans::Command>,
     },
     /// Write an encrypted backup, while the server goes on
     Backup {
@@ -90,7 +104,7 @@ enum Command {
 
 pub fn run(context: &mut Context, mut args: Args) -> Result<()> {
     args.public_url = args.public_url.as_deref().map(server_url).transpose()?;
-    let Some(command) = args.command.take() else { return serve(context, args) };
+    let Some(command) = args.command.take() else { return start::run(context, args) };
     let connect = |context: &Context, creates: bool| {
         let (cluster, address) = database(context, &args, creates, Cluster::operator)?;
         anyhow::Ok((cluster, address.connect()?))
@@ -101,20 +115,18 @@ pub fn run(context: &mut Context, mut args: Args) -> Result<()> {
             .and_then(|(cluster, mut client)| migrate(context, &args, &mut client, cluster.is_none())),
         Command::Invite => {
             let (_cluster, mut client) = connect(context, false)?;
-            let link = founding_link(&mut client, &link_start(context, &args))?;
+            let link = operator::founding_link(&mut client, &link_start(context, &args))?;
             context.report(json!({ "link": link }), &link)
         }
-        Command::ResetPassword { email } => {
-            let ((_cluster, mut client), email, secret) =
-                (connect(context, false)?, names::email(&email)?, new_secret("")?);
-            let sql = "INSERT INTO auth.resets SELECT id, auth.hash($2) FROM team.users WHERE email = $1 ON CONFLICT (user_id) \
-                       DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at RETURNING 1";
-            ensure!(
-                !schema::as_owner(&mut client, sql, &[&email, &secret])?.is_empty(),
-                "{email} has no account"
-            );
-            let link = format!("{}/reset/{secret}", link_start(context, &args));
+        Command::ResetPassword { email, remove_two_step } => {
+            let (_cluster, mut client) = connect(context, false)?;
+            let link =
+                operator::reset_link(&mut client, &link_start(context, &args), &email, remove_two_step)?;
             context.report(json!({ "link": link }), &link)
+        }
+        Command::Plan { command } => {
+            let (_cluster, mut client) = connect(context, false)?;
+            plans::run(context, &mut client, command.unwrap_or_default())
         }
         Command::Backup { file, recipient, secrets } => {
             let encryptor = match recipient.is_empty() {
@@ -129,7 +141,7 @@ pub fn run(context: &mut Context, mut args: Args) -> Result<()> {
             let rows = backup::open(&file, identity.as_deref(), || secrets.read("The backup's passphrase"))?;
             let (cluster, mut client) = connect(context, true)?;
             let load = |client: &mut _| dump::load(client, rows, replace).context("nothing was restored");
-            let made = with_serving_password(&mut client, cluster.is_none(), load)?;
+            let made = operator::with_passwords(&mut client, cluster.is_none(), load)?;
             let password = made
                 .as_ref()
                 .map_or(String::new(), |made| format!("\nThe password of {SERVING_ROLE} is {made}"));
@@ -178,44 +190,14 @@ fn link_start(context: &mut Context, args: &Args) -> String {
     })
 }
 
-fn founding_link(client: &mut postgres::Client, url: &str) -> Result<String> {
-    let secret = new_secret("")?;
-    schema::as_owner(client, "INSERT INTO auth.foundings VALUES (auth.hash($1))", &[&secret])?;
-    Ok(format!("{url}/join/{secret}"))
-}
-
-/// `None` once there is an account. Only the latest such link works.
-fn first_link(client: &mut postgres::Client, url: impl FnOnce() -> String) -> Result<Option<String>> {
-    if schema::as_owner(client, "SELECT FROM team.users LIMIT 1", &[])?.is_empty() {
-        schema::as_owner(client, "DELETE FROM auth.foundings", &[])?;
-        return founding_link(client, &url()).map(Some);
-    }
-    Ok(None)
-}
-
-/// Runs `change`, which may create the serving role, and gives the password if it had to make one.
-fn with_serving_password(
-    client: &mut postgres::Client,
-    sets_password: bool,
-    change: impl FnOnce(&mut postgres::Client) -> Result<()>,
-) -> Result<Option<String>> {
-    let is_new = !schema::has_serving_role(client)?;
-    change(client)?;
-    let given =
-        std::env::var("PATHRULE_APP_PASSWORD").ok().filter(|password| sets_password && !password.is_empty());
-    let made = (sets_password && is_new && given.is_none()).then(|| new_secret("")).transpose()?;
-    given.iter().chain(&made).try_for_each(|password| schema::set_serving_password(client, password))?;
-    Ok(made)
-}
-
 fn migrate(
     context: &mut Context,
     args: &Args,
     client: &mut postgres::Client,
     sets_password: bool,
 ) -> Result<()> {
-    let made = with_serving_password(client, sets_password, schema::migrate)?;
-    let link = first_link(client, || link_start(context, args))?;
+    let made = operator::with_passwords(client, sets_password, schema::migrate)?;
+    let link = operator::first_link(client, || link_start(context, args))?;
     let mut lines =
         vec![format!("The schema is at version {}. Serve as the role {SERVING_ROLE}.", schema::VERSION)];
     lines.extend(made.iter().map(|password| format!("Its password is {password}")));
@@ -226,50 +208,4 @@ fn migrate(
         json!({ "schema": schema::VERSION, "role": SERVING_ROLE, "password": made, "link": link }),
         lines.join("\n"),
     )
-}
-
-fn serve(context: &mut Context, args: Args) -> Result<()> {
-    crate::platform::use_built_in_name_lookup();
-    let listener =
-        TcpListener::bind(&args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
-    let (local, tls) = (listener.local_addr()?, args.tls_cert.clone().zip(args.tls_key.clone()));
-    ensure!(
-        local.ip().is_loopback() || tls.is_some() || args.behind_proxy,
-        Usage(
-            "passwords would cross the network in the clear; add --tls-cert and --tls-key, or --behind-proxy"
-        )
-    );
-    ensure!(
-        !local.ip().is_unspecified() || args.public_url.is_some(),
-        Usage("add --public-url, the address at which users reach the server")
-    );
-    let own = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
-    let url = args.public_url.clone().unwrap_or_else(|| own.clone());
-
-    let (cluster, address) = database(context, &args, true, Cluster::serving)?;
-    ensure!(
-        cluster.as_ref().is_none_or(Cluster::is_own),
-        "another process is using {}",
-        data_folder(context, &args).display()
-    );
-    if let Some(cluster) = &cluster {
-        cluster.migrate()?;
-        std::fs::write(data_folder(context, &args).join(LAST_URL), &url)?;
-    }
-    let has_accounts = schema::ensure_fit_to_serve(&mut address.connect()?)?;
-    let link = cluster
-        .as_ref()
-        .map(|cluster| first_link(&mut cluster.operator()?.connect()?, || url.clone()))
-        .transpose()?
-        .flatten();
-    let options = Options { listener, url: url.clone(), tls, is_behind_proxy: args.behind_proxy };
-    server::serve(address, options, || {
-        let mut lines = vec![format!("Listening on {own}")];
-        lines.extend(link.iter().map(|link| format!("Set up the first owner at {link}")));
-        context.report(json!({ "listening": own, "url": url, "link": link }), lines.join("\n"))?;
-        if !has_accounts && link.is_none() {
-            context.out.note("there is no account yet; use the link that `pathrule serve migrate` printed, or run `pathrule serve invite`");
-        }
-        Ok(context.out.flush()?)
-    })
 }

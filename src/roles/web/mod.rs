@@ -14,7 +14,13 @@ use jiff::Timestamp;
 
 use crate::core::knowledge::Id;
 
-const STYLE: &str = include_str!("style.css");
+const STYLE: &str = concat!(
+    include_str!("style/base.css"),
+    include_str!("style/forms.css"),
+    include_str!("style/components.css"),
+    include_str!("style/tables.css"),
+    include_str!("style/phone.css")
+);
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 /// The address changes with the text, so a browser can keep it for good.

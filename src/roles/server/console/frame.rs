@@ -98,7 +98,7 @@ impl SignedIn {
                 at("/activity", "Activity"),
             ];
             links.extend((org.role >= Role::Admin).then(|| at("/usage", "Usage")));
-            links.extend([at("/members", "Members"), at("/settings", "Settings")]);
+            links.extend([at("/members", "Members"), at("/settings", "Plan and settings")]);
             page.menu.push(Section { title: org.name.clone(), links });
         }
         let own = [

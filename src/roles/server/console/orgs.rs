@@ -68,8 +68,11 @@ pub async fn settings(at: InOrg) -> Answer {
     let show = async {
         let mut heirs = if at.is_owner() { at.call.list::<Member>(org).await? } else { Vec::new() };
         heirs.retain(|member| member.invited_until.is_none() && member.email != at.viewer.email);
-        at.page("Settings", Settings { at: &at, allowance: at.call.ask(org, ReadPlan {}).await?, heirs })
-            .await
+        at.page(
+            "Plan and settings",
+            Settings { at: &at, allowance: at.call.ask(org, ReadPlan {}).await?, heirs },
+        )
+        .await
     };
     at.answer(act, show).await
 }

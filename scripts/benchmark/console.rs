@@ -159,6 +159,23 @@ impl Site {
         })
     }
 
+    fn decide(&mut self) -> Result<Run> {
+        let id = <dyn Endpoint>::suggest(&mut self.remote, &mut self.corpus)?;
+        let [(_, org), (_, workspace), ..] = &self.names;
+        let fields = [
+            ("workspace", workspace.as_str()),
+            ("id", id.as_str().context("no id")?),
+            ("decision", "accept"),
+        ];
+        timed(|| {
+            self.remote
+                .http
+                .post(format!("{}{org}/review", self.server.url))
+                .header("cookie", &self.cookie)
+                .send_form(fields)
+        })
+    }
+
     fn page(&self, address: &str, expected: &str) -> Result<Run> {
         let (address, cookie) = address
             .strip_suffix("#member")
@@ -207,6 +224,7 @@ pub fn run(binary: &Path) -> Result<()> {
             <dyn Endpoint>::time(&mut site.remote, tool, &mut site.corpus)
         })?;
     }
+    compare("Review, a decision", &mut sites, Site::decide)?;
     PAGES.iter().try_for_each(|(name, address, expected)| {
         compare(name, &mut sites, |site| site.page(address, expected))
     })

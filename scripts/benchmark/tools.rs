@@ -129,7 +129,7 @@ impl dyn Endpoint {
         Ok(self.value("search", json!({ "query": corpus.words(20), "kind": kind }))?["items"][0]["id"].take())
     }
 
-    fn suggest(&mut self, corpus: &mut Corpus) -> Result<Value> {
+    pub fn suggest(&mut self, corpus: &mut Corpus) -> Result<Value> {
         let strict = self.value("list", json!({ "kind": "rule", "limit": 1 }))?["items"][0]["id"].take();
         Ok(self.value("update", json!({ "id": strict, "content": corpus.words(30) }))?["suggestion_id"]
             .take())

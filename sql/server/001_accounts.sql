@@ -259,6 +259,9 @@ BEGIN
   DELETE FROM auth.sessions WHERE user_id = session.user_id AND id <> session.id;
 END $$;
 
+CREATE FUNCTION auth.is_reset(given text) RETURNS boolean STABLE SECURITY DEFINER
+RETURN EXISTS (SELECT FROM auth.resets WHERE hash = auth.hash(given) AND expires_at > now());
+
 -- The link came by mail or from the operator, and it ends all that an earlier holder of the account had.
 -- So it verifies the address. It signs nobody in, and the second step stays.
 CREATE FUNCTION auth.reset_password(given text, new_salt bytea, key bytea) RETURNS text SECURITY DEFINER LANGUAGE plpgsql AS $$
@@ -354,4 +357,4 @@ END $$;
 
 GRANT EXECUTE ON FUNCTION auth.schema_version, auth.has_accounts, auth.is_signed_in, auth.uid, auth.generation,
   auth.salt, auth.sign_in, auth.sign_out, auth.reauthenticate, auth.change_password, auth.reset_password, auth.start_device,
-  auth.decide_device, auth.redeem_device, auth.refresh, auth.own_sessions, auth.revoke_session TO pathrule_app;
+  auth.decide_device, auth.redeem_device, auth.refresh, auth.own_sessions, auth.revoke_session, auth.is_reset TO pathrule_app;

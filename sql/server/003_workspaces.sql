@@ -245,7 +245,7 @@ DECLARE
   own team.role := auth.role_at(workspace, 'viewer');
 BEGIN
   RETURN QUERY SELECT s.id, s.name, u.email, s.expires_at FROM auth.sessions s JOIN team.users u ON u.id = s.user_id
-  WHERE s.workspace_id = workspace AND s.expires_at > now() AND (own >= 'admin' OR s.user_id = auth.uid());
+  WHERE s.kind = 'ci' AND s.workspace_id = workspace AND s.expires_at > now() AND (own >= 'admin' OR s.user_id = auth.uid());
 END $$;
 
 CREATE FUNCTION auth.revoke_ci_token(workspace uuid, token uuid) RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$

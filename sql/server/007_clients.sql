@@ -71,9 +71,12 @@ BEGIN
   RETURN 'ok';
 END $$;
 
--- RFC 7009: an access token, or the lasting part of a refresh token, ends its own session.
+-- RFC 7009: an access token, or the lasting part of a refresh token, ends its own session and the CI tokens
+-- that were made with that.
 CREATE FUNCTION auth.revoke_token(given text) RETURNS void SECURITY DEFINER LANGUAGE sql AS $$
-  DELETE FROM auth.sessions WHERE family = auth.hash(given) OR id = (SELECT session_id FROM auth.tokens WHERE hash = auth.hash(given))
+  DELETE FROM auth.sessions s USING auth.sessions own
+  WHERE (own.family = auth.hash(given) OR own.id = (SELECT session_id FROM auth.tokens WHERE hash = auth.hash(given)))
+    AND s.user_id = own.user_id AND own.id IN (s.id, s.made_in)
 $$;
 
 -- Who a client acts for, and where, as of this call.

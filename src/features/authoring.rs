@@ -35,7 +35,7 @@ impl std::fmt::Display for Suggested {
             State::Dismissed => write!(formatter, "This change was suggested before, and dismissed."),
             _ => write!(
                 formatter,
-                "The change is kept as a suggestion; the user can run `pathrule accept {id}` in their own terminal."
+                "The change is kept as a suggestion; the user can run `pathrule accept {id}` in their own terminal, or accept it in their team's console."
             ),
         }
     }

@@ -87,6 +87,17 @@ fn forms_keep_what_was_typed_and_are_taken_from_no_other_site() {
     browser.get(&format!("{org}/activity.csv?since=soon")).is(400, &["is not a day"]);
     lacks(&browser.get("/login?done=Call+this+number").text, &["Call this"]);
 
+    // A link chooses the query, which must not add to what the user sends.
+    browser
+        .post(
+            &format!("{workspace}?review=none"),
+            &[("path", "/HR"), ("subject", "viewer"), ("access", "read")],
+        )
+        .is(200, &["no item lies at that path", "value=\"rules\" selected"]);
+    let consent = browser
+        .consent_page(&browser.register("Greedy"), &[("pathrule:write", "on"), ("decision", "approve")]);
+    browser.post(&consent, &[("decision", "approve")]).is(400, &["Allow at least one thing"]);
+
     for foreign in [
         ("sec-fetch-site", "cross-site"),
         ("sec-fetch-site", "same-site"),
@@ -147,7 +158,7 @@ fn a_decision_keeps_later_edits_or_stops_where_they_clash() {
     let body = || owner.sync().json(&["rule", "show", id])["body"].clone();
 
     race("ONE\n\ntwo\n\nthree", "one\n\ntwo\n\nTHREE");
-    browser.get(&page).is(200, &["has changed since", "-one", "+ONE"]);
+    browser.get(&page).is(200, &["has changed since", "-one", "+ONE", "+THREE"]);
     decide("accept").is(200, &["Nothing waits"]);
     assert_eq!(body(), "ONE\n\ntwo\n\nTHREE");
     race("agent's", "person's");
@@ -155,6 +166,11 @@ fn a_decision_keeps_later_edits_or_stops_where_they_clash() {
     assert_eq!(body(), "person's");
     decide("force").is(200, &["Accepted."]);
     assert_eq!(body(), "agent's");
+    let many = |word: &str| (0..50_000).map(|number| format!("{word}{number}\n")).collect::<String>();
+    owner.run(&["rule", "edit", id, "--body-file", "-"], many("a")).ok();
+    race(&many("b"), "short");
+    decide("accept").is(409, &["-a49999", "+b49999"]);
+    decide("dismiss");
     race("unwanted", "kept");
     decide("dismiss").is(200, &["Dismissed."]);
     assert_eq!((body(), owner.listed(&["suggestions"], "id").len()), (json!("kept"), 0));
@@ -193,6 +209,9 @@ fn the_trail_is_filtered_paged_summed_and_exported_as_text() {
         assert_eq!((file.lines().count() - 1, file.matches("\"'=cmd|").count()), (rows, rows), "{filter}");
     }
     assert_eq!(server.browser(&mate.cookie).get(&format!("{org}/activity.csv")).text.lines().count(), 301);
+    let long: String = (0..1_000).filter_map(|_| char::from_u32(fastrand::u32(0x4e00..0x9fff))).collect();
+    let entries = json!({ "entries": [with(entry(0), json!({ "id": "long", "item": long, "path": long, "client": long, "moment": long, "form": "title" }))] });
+    server.api(&owner.token(), "POST", &format!("{workspace}/activity"), entries, "").is(200, &[]);
     let older = browser
         .get(&format!("{org}/activity?moment=denied"))
         .between("<p class=\"row\"><a class=\"button\" href=\"", "\"")

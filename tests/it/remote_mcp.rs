@@ -56,6 +56,16 @@ fn a_token_does_only_what_was_allowed_and_only_at_its_audience() {
     }
     browser.connect(&["pathrule:activity"], "").send("search", json!({ "query": "cents" })).is(403, &[]);
 
+    let writer = browser.connect(&["pathrule:write"], &workspace["/workspaces/".len()..]);
+    writer
+        .send("update", json!({ "id": "c", "title": "x", "expected_version_id": "no" }))
+        .is(403, &["pathrule:read"]);
+    lacks(
+        &writer.refusal("write_memory", json!({ "title": "t", "content": "c", "supersedes": "cents" })),
+        &["billing"],
+    );
+    assert_eq!(owner.listed(&["token", "list"], "id"), [""; 0]);
+
     // Postgres holds to the scopes too, whatever a handler does.
     let mut app = server.sql("pathrule_app");
     app.execute("SELECT set_config('app.token', $1, false)", &[&reader.token()]).unwrap();
@@ -202,10 +212,23 @@ fn cwd_names_the_workspace_and_a_strict_rule_changes_only_by_review() {
         ("git@example.com:acme/shop.git", "billing/a.py"),
         ("/home/runner/work/shop/shop", "/home/runner/work/shop/shop/billing/a.py"),
         ("/workspace/shop/billing", "a.py"),
+        ("/home/shop/work/shop", "billing/a.py"),
+        ("~/shop/billing", "a.py"),
+        ("C:\\code\\Shop", "C:\\code\\Shop\\billing\\a.py"),
+        ("acme/shop", "/workspace/shop/billing/a.py"),
     ] {
         has(&remote.call("get_context", json!({ "cwd": cwd, "node_path": path })), &["<cents>"]);
     }
     lacks(&remote.call("list", json!({ "cwd": "Docs" })), &[id]);
+
+    has(
+        &narrow.call("get_context", json!({ "cwd": "/sandbox", "node_path": "/sandbox/billing/a.py" })),
+        &["<cents>"],
+    );
+    has(&narrow.call("get_context", json!({ "cwd": "./billing" })), &["<cents>"]);
+    let write = |cwd, path| json!({ "cwd": cwd, "title": "t", "content": "c", "node_path": path });
+    has(&narrow.refusal("write_memory", write("/home/me/docs", "a")), &["may be another repository"]);
+    has(&narrow.refusal("write_memory", write("shop", "/workspace/repo/a")), &["a path on your machine"]);
 
     narrow.call("delete", json!({ "id": id }));
     let suggestion = &owner.sync().listed(&["suggestions"], "id")[0];

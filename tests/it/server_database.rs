@@ -209,7 +209,7 @@ fn the_catalogue_is_sealed_and_holds_no_secret_in_the_clear() {
     );
     assert_eq!(
         texts(&mut admin, &callable_by_anyone).join(" "),
-        "accept_invitation answer_challenge has_accounts invitation redeem_code redeem_device refresh register_client request_reset \
+        "accept_invitation answer_challenge has_accounts invitation is_reset redeem_code redeem_device refresh register_client request_reset \
          reset_password revoke_token salt schema_version sign_in sign_in_from_outside start_device tidy"
     );
     let outside = format!(

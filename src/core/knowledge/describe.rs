@@ -1,6 +1,6 @@
 //! An item in words, as a person reads or compares it.
 
-use super::{Content, Priority, Scope};
+use super::{Content, Priority, Scope, merge};
 
 /// `rule`, or with what sets it apart: `rule (strict, high)`.
 pub fn kind(content: &Content) -> String {
@@ -49,6 +49,13 @@ pub fn field(name: &str, value: &str) -> String {
 
 /// The lines of a unified diff, each with its mark at the start.
 pub fn diff(before: &str, after: &str) -> Vec<String> {
+    if !merge::can_compare(before, after) {
+        return before
+            .lines()
+            .map(|line| format!("-{line}"))
+            .chain(after.lines().map(|line| format!("+{line}")))
+            .collect();
+    }
     let patch = diffy::create_patch(before, after).to_string();
     patch.lines().skip(2).filter(|line| !line.starts_with('\\')).map(str::to_owned).collect()
 }

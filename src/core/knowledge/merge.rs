@@ -5,6 +5,17 @@ use super::Content;
 /// Longer than any run of one sign that a text starts a line with.
 const MARKER_BYTES: usize = 503;
 
+/// Comparing takes time by the square of the lines between the first and the last that differ.
+const MAX_COMPARED_LINES: usize = 6_000;
+
+pub fn can_compare(one: &str, other: &str) -> bool {
+    let is_same = |(one, other): &(&str, &str)| one == other;
+    let same = one.lines().zip(other.lines()).take_while(is_same).count()
+        + one.lines().rev().zip(other.lines().rev()).take_while(is_same).count();
+    let [one, other] = [one, other].map(|text| text.lines().count().saturating_sub(same));
+    one + other <= MAX_COMPARED_LINES
+}
+
 /// `ours` with the changes from `base` to `theirs`, and the fields that both changed in ways that
 /// do not fit together. Those have `theirs`: in the body, only on the lines that clash.
 pub fn merge(base: &Content, ours: &Content, theirs: &Content) -> (Content, Vec<&'static str>) {
@@ -52,6 +63,10 @@ fn choose<T: Clone + PartialEq>(
 
 /// Also says whether nothing clashed.
 fn lines(base: &str, ours: &str, theirs: &str) -> (String, bool) {
+    if !can_compare(base, ours) || !can_compare(base, theirs) {
+        let whole = choose(&base, &ours, &theirs, |_, _, _| None);
+        return (whole.unwrap_or(theirs).to_owned(), whole.is_some());
+    }
     // Without a line break at the end, adding a line would also change the last one.
     let texts = [base, ours, theirs].map(|text| format!("{text}\n"));
     let merged = diffy::MergeOptions::new()

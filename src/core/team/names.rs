@@ -1,6 +1,7 @@
 //! The one spelling of what people type about their team.
 
 use anyhow::{Result, ensure};
+use unicode_width::UnicodeWidthStr;
 
 use crate::core::text::summary;
 
@@ -25,7 +26,7 @@ pub fn email(typed: &str) -> Result<String> {
 pub fn name(typed: &str) -> Result<String> {
     let name = label(typed, MAX_NAME_CHARACTERS + 1);
     ensure!(
-        (1..=MAX_NAME_CHARACTERS).contains(&name.chars().count()),
+        name.width() > 0 && name.chars().count() <= MAX_NAME_CHARACTERS,
         "a name has 1 to {MAX_NAME_CHARACTERS} characters"
     );
     Ok(name)

@@ -24,8 +24,8 @@ pub struct Waiting {
     pub proposal: Proposal,
     /// What the item said when the suggestion was made.
     pub base: Option<Content>,
-    /// The item has changed since.
-    pub is_stale: bool,
+    /// What it says now, if it has changed since.
+    pub latest: Option<Content>,
     /// The title of the item that the proposed content supersedes.
     pub supersedes: Option<String>,
 }

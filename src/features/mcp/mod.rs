@@ -41,6 +41,8 @@ pub struct Caller<'a> {
     pub host: &'a dyn Host,
     pub client: &'a str,
     pub session: &'a str,
+    /// Without this, a write tells it nothing of other items.
+    pub can_read: bool,
     pub now: Timestamp,
 }
 
@@ -67,13 +69,19 @@ pub enum Effect {
 }
 
 impl Effect {
-    fn permission(self) -> Permission {
+    fn permissions(self) -> &'static [Permission] {
         match self {
             // Where permissions apply, there is no folder to attach.
-            Self::Reads | Self::Attaches => Permission::Read,
-            Self::Adds | Self::Changes => Permission::Write,
-            Self::Appends => Permission::Activity,
+            Self::Reads | Self::Attaches => &[Permission::Read],
+            Self::Adds => &[Permission::Write],
+            // Its results and errors show the item.
+            Self::Changes => &[Permission::Read, Permission::Write],
+            Self::Appends => &[Permission::Activity],
         }
+    }
+
+    fn lacking(self, granted: &[Permission]) -> Vec<Permission> {
+        self.permissions().iter().copied().filter(|needed| !granted.contains(needed)).collect()
     }
 }
 
@@ -116,13 +124,14 @@ const TOOLS: [Entry; 13] = [
 pub fn tools(permissions: &[Permission], cwd: &str) -> Vec<Tool> {
     TOOLS
         .iter()
-        .filter(|tool| permissions.contains(&tool.effect.permission()))
+        .filter(|tool| tool.effect.lacking(permissions).is_empty())
         .map(|tool| (tool.describe)(cwd))
         .collect()
 }
 
-pub fn permission(name: &str) -> Option<Permission> {
-    TOOLS.iter().find(|tool| tool.name == name).map(|tool| tool.effect.permission())
+/// What a tool needs beyond `granted`.
+pub fn lacking(name: &str, granted: &[Permission]) -> Vec<Permission> {
+    TOOLS.iter().filter(|tool| tool.name == name).flat_map(|tool| tool.effect.lacking(granted)).collect()
 }
 
 /// `None` if there is no such tool. An error is for the model to read.

@@ -170,7 +170,7 @@ impl Call for Update {
             ensure_current(&item, latest, expected_version_id.as_deref())?;
             draft.apply(latest.content.clone(), project)
         });
-        outcome(project, saved, "updated")
+        outcome(project, caller, saved, "updated")
     }
 }
 
@@ -193,7 +193,7 @@ impl Call for Delete {
         let editor = Editor { project, author: &author, reason: &reason };
         let saved =
             editor.delete(&item, |latest| ensure_current(&item, latest, self.expected_version_id.as_deref()));
-        outcome(project, saved, "deleted")
+        outcome(project, caller, saved, "deleted")
     }
 }
 
@@ -225,11 +225,14 @@ impl Draft {
         caller: &Caller,
     ) -> Result<String> {
         let start = match supersedes.filter(|id| !id.is_empty()) {
+            Some(_) if !caller.can_read => {
+                bail!("to supersede an item, this client must also be allowed to read")
+            }
             Some(typed) => project.find(&typed, None).map(|old| old.content().successor(&old.id, kind))?,
             None => Content::new(kind, "", ""),
         };
         let content = self.apply(start, project)?;
-        outcome(project, Editor::new(project, &caller.author()).add(content), "created")
+        outcome(project, caller, Editor::new(project, &caller.author()).add(content), "created")
     }
 
     fn apply(self, old: Content, project: &Project) -> Result<Content> {
@@ -281,7 +284,7 @@ fn ensure_current(item: &Item, latest: &Version, expected: Option<&str>) -> Resu
     )
 }
 
-fn outcome(project: &Project, saved: Result<Saved>, done: &str) -> Result<String> {
+fn outcome(project: &Project, caller: &Caller, saved: Result<Saved>, done: &str) -> Result<String> {
     let Saved { item, changed } = match saved {
         Ok(saved) => saved,
         Err(error) => {
@@ -292,7 +295,7 @@ fn outcome(project: &Project, saved: Result<Saved>, done: &str) -> Result<String
     };
     let mut result =
         view::joined(json!({ "result": if changed { done } else { "unchanged" } }), view::heading(&item));
-    if done == "deleted" {
+    if done == "deleted" || !caller.can_read {
         return Ok(result.to_string());
     }
     let is_missing = |scope: &&Scope| {

@@ -1,5 +1,6 @@
 //! A workspace as seen from one folder, where a user types paths and ids.
 
+pub mod far;
 mod place;
 
 use std::path::{Path, PathBuf};
@@ -85,7 +86,7 @@ impl Project {
         let workspace = store.add_workspace(Path::new("/"), Path::new("/"))?;
         Ok(Self {
             store,
-            place: Place::without_disk(workspace, &WorkspacePath::root(), WorkspacePath::root()),
+            place: Place::without_disk(workspace, Default::default(), WorkspacePath::root()),
             home: None,
         })
     }

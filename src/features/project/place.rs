@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::far::Far;
 use crate::core::knowledge::{Scope, WorkspacePath};
 use crate::core::text::summary;
 use crate::features::disk::resolve;
@@ -15,6 +16,7 @@ pub struct Place {
     /// The folder, with symlinks resolved. `None` if it is on another machine: this one's disk is then
     /// never looked at.
     folder: Option<PathBuf>,
+    far: Far,
     here: WorkspacePath,
 }
 
@@ -23,12 +25,19 @@ impl Place {
         let folder = resolve(folder).real;
         let Location { workspace, path } =
             locate(workspaces, &folder).filter(|found| found.workspace.attached)?;
-        Some(Self { workspace: workspace.clone(), folder: Some(folder), here: path })
+        Some(Self { workspace: workspace.clone(), folder: Some(folder), far: Far::default(), here: path })
     }
 
-    /// `root` is where the other machine has the workspace.
-    pub fn without_disk(workspace: Workspace, root: &WorkspacePath, here: WorkspacePath) -> Self {
-        Self { workspace: Workspace { root: root.as_str().into(), ..workspace }, folder: None, here }
+    pub fn without_disk(workspace: Workspace, far: Far, here: WorkspacePath) -> Self {
+        Self {
+            workspace: Workspace {
+                root: format!("/{}", far.top.trim_start_matches('/')).into(),
+                ..workspace
+            },
+            folder: None,
+            far,
+            here,
+        }
     }
 
     /// The places that a typed path names, the real one first. A relative path starts from this
@@ -38,10 +47,7 @@ impl Place {
         let typed = typed.trim().replace('\\', "/");
         let outside = || format!("{typed} is outside the workspace {}", self.workspace.root.display());
         let Some(folder) = &self.folder else {
-            let below = Path::new(&typed)
-                .strip_prefix(&self.workspace.root)
-                .map(|below| format!("/{}", below.display()));
-            return Ok(vec![self.here.join(below.as_ref().unwrap_or(&typed)).with_context(outside)?]);
+            return Ok(vec![self.here.join(&self.far.inside(&typed)?).with_context(outside)?]);
         };
         let on_disk = |path: &Path| -> Vec<WorkspacePath> {
             locations(std::slice::from_ref(&self.workspace), path)
@@ -89,6 +95,9 @@ impl Place {
 
     /// A scope from an agent, which often sends the full path of something elsewhere.
     pub fn scope_within(&self, typed: &str) -> Result<Scope> {
+        if self.folder.is_none() {
+            return Scope::parse(&self.far.inside(typed)?, &self.here);
+        }
         let (scope, typed) = (self.scope(typed)?, typed.trim());
         let path = self.here.join(scope.as_str()).unwrap_or_else(WorkspacePath::root);
         let top = path.lineage().nth(1).and_then(|top| path.join(top));

@@ -96,6 +96,15 @@ async fn new_key(call: &Call, password: &str) -> Result<(Vec<u8>, Vec<u8>)> {
     Ok((salt.clone(), passwords::key(password, salt).await?))
 }
 
+pub async fn ensure_reset_is_open(call: &Call, secret: &str) -> Result<()> {
+    let is_open = call.server.database.value(None, "auth.is_reset($1)", &[&secret]).await?;
+    if is_open {
+        Ok(())
+    } else {
+        Err(Refusal::of("not_found", "this link is wrong, was used, or has expired; ask for a new one"))
+    }
+}
+
 pub async fn reset_password(call: &Call, secret: &str, password: &str) -> Result<()> {
     let (salt, key) = new_key(call, password).await?;
     call.prove("auth.reset_password($1, $2, $3)", &[&secret, &salt, &key]).await
@@ -146,7 +155,12 @@ pub async fn grant(call: &Call, action: Action, password: Option<&str>, code: &s
 pub async fn invitation(call: &Call, secret: &str) -> Result<Invited> {
     let found: Option<Invited> =
         call.server.database.value(None, "(SELECT i FROM auth.invitation($1) i)", &[&secret]).await?;
-    found.ok_or_else(|| Refusal::of("not_found", "this invitation was used, was taken back, or has expired"))
+    found.ok_or_else(|| {
+        Refusal::of(
+            "not_found",
+            "this invitation was used, was taken back, or has expired; if you have used it, sign in",
+        )
+    })
 }
 
 /// After a challenge the invitation is still open, for `join`.

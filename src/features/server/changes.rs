@@ -18,6 +18,9 @@ const WAIT: Duration = Duration::from_secs(25);
 const MAX_LABEL_CHARACTERS: usize = 300;
 const MAX_TEXT_CHARACTERS: usize = 1_024;
 
+/// A row of a Postgres index holds about 2,700.
+const MAX_INDEXED_BYTES: usize = 2_000;
+
 static CHECKERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
 
 impl Handle for ReadFeed {
@@ -137,10 +140,14 @@ impl Handle for PushActivity {
         valid(ensure_few(self.entries.len()))?;
         for Activity { id, client, session, moment, item, form, path, note, .. } in &mut self.entries {
             valid(Id::parse(id.as_str()))?;
-            for text in
-                [client, session, moment].into_iter().chain([item, form, path, note].into_iter().flatten())
+            for text in [&mut *client, session, &mut *moment]
+                .into_iter()
+                .chain([&mut *item, form, &mut *path, note].into_iter().flatten())
             {
                 *text = names::label(text, MAX_TEXT_CHARACTERS);
+            }
+            for text in [client, moment].into_iter().chain([item, path].into_iter().flatten()) {
+                text.truncate(text.floor_char_boundary(MAX_INDEXED_BYTES));
             }
         }
         call.perform(

@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::{Call, ensure_ok, log, new_secret, valid};
+use crate::core::team::account::{Account, WhoAmI};
 use crate::core::team::names;
 use crate::platform;
 
@@ -57,11 +58,13 @@ impl Mailer {
     }
 }
 
-/// Says whether it was sent. It has no text that the inviter chose, so it is of no use for spam.
+/// Says whether it was sent. It has no text that the inviter chose but their address, so it is of no use for spam.
 pub(super) async fn invitation(call: &Call, email: &str, link: &str) -> bool {
     let Some(mailer) = call.server.mailer.clone() else { return false };
-    let body =
-        format!("You are invited to a team on Pathrule. This link works once, for 7 days:\n\n{link}\n");
+    let Ok(Account { email: inviter, .. }) = call.ask(&[], WhoAmI {}).await else { return false };
+    let body = format!(
+        "{inviter} has invited you to their team on Pathrule. This link works once, for 7 days:\n\n{link}\n"
+    );
     mailer.send(email.to_owned(), "You are invited to Pathrule", body).await
 }
 

@@ -11,6 +11,7 @@ use crate::core::team::Refusal;
 use crate::core::team::api::MAX_PAGE;
 use crate::core::team::oversight::{ReadTrail, ReadUsage, Trail, TrailEntry, Usage};
 use crate::core::text::summary;
+use crate::features::clients;
 
 const DEFAULT_DAYS: u16 = 30;
 const TRAIL_DAYS: u16 = 90;
@@ -44,10 +45,17 @@ impl ReadTrail {
         let conditions = [
             ("user_id = (SELECT id FROM team.users WHERE email = ?)", lower(self.email)),
             ("moment = ?", lower(self.moment)),
-            ("client = ?", given(self.client)),
+            (
+                "client = ?",
+                given(self.client).map(|name| {
+                    clients::named(&name.to_lowercase()).map_or(name, |known| known.name().to_owned())
+                }),
+            ),
             (
                 "item = coalesce((SELECT id FROM team.items WHERE workspace_id = w.id AND id >= ? AND id < ? || chr(127) ORDER BY id LIMIT 1), ?)",
-                given(self.item),
+                given(self.item).map(|id| {
+                    if id.bytes().all(|byte| byte.is_ascii_hexdigit()) { id.to_lowercase() } else { id }
+                }),
             ),
             // `0` follows `/`.
             (

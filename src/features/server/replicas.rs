@@ -71,6 +71,9 @@ impl Copies {
     pub fn current(&mut self, call: &Call, email: &str, workspace: &Workspace) -> Result<&mut Project> {
         let is_known = self.0.contains_key(&workspace.id);
         if !is_known {
+            // `trim` passes over a user whose calls follow each other without a gap.
+            let others = self.0.values().map(|copy| (copy.used, copy.bytes)).collect();
+            newest_to_drop(others, Instant::now()).inspect(|cut| self.0.retain(|_, copy| copy.used > *cut));
             let project = Project::without_disk(Store::temporary(MAX_BYTES_EACH)?)?;
             let link = Link {
                 id: workspace.id.clone(),

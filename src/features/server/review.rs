@@ -26,8 +26,9 @@ impl Query for Waiting {
         SELECT w.id AS workspace_id, w.name AS workspace, s.id, at, sender, proposal::json,
           (SELECT content::json FROM team.versions v WHERE (v.workspace_id, v.item_id) = (w.id, s.item_id)
             AND v.id = replace(proposal, '\u0000', '\u0001')::json #>> '{target,1}') AS base,
-          EXISTS (SELECT FROM team.items i WHERE (i.workspace_id, i.id) = (w.id, s.item_id)
-            AND head <> replace(proposal, '\u0000', '\u0001')::json #>> '{target,1}') AS is_stale,
+          (SELECT content::json FROM team.items i JOIN team.versions v ON (v.workspace_id, v.item_id, v.id) = (w.id, i.id, head)
+            WHERE (i.workspace_id, i.id) = (w.id, s.item_id)
+            AND head <> replace(proposal, '\u0000', '\u0001')::json #>> '{target,1}') AS latest,
           (SELECT title FROM team.items i WHERE i.workspace_id = w.id
             AND i.id = replace(proposal, '\u0000', '\u0001')::json #>> '{content,supersedes}') AS supersedes
         FROM team.workspaces w, LATERAL (SELECT * FROM team.suggestions WHERE workspace_id = w.id AND state = 'open'

@@ -106,12 +106,23 @@ impl Handle for DeleteWorkspace {
     }
 }
 
+fn override_path(typed: &str) -> Result<String> {
+    match &valid(Scope::parse(typed, &WorkspacePath::root()))?.patterns()[..] {
+        [path] if !path.contains(['*', '?']) => Ok(path.clone()),
+        _ => Err(Refusal::of("invalid", "an override is for one folder or file, not a glob")),
+    }
+}
+
+/// An override with a slip in its path would look like protection.
+pub async fn covers_any_item(call: &Call, workspace: &str, path: &str) -> Result<bool> {
+    let sql = "EXISTS (SELECT FROM team.overrides o JOIN team.items i USING (workspace_id) \
+               WHERE workspace_id = $1::text::uuid AND path = $2 AND i.places && o.places AND deleted_at IS NULL)";
+    call.value(sql, &[&workspace, &override_path(path)?]).await
+}
+
 impl Handle for Override {
     async fn handle(self, call: &Call) -> Result<Done> {
-        let path = match &valid(Scope::parse(&self.path, &WorkspacePath::root()))?.patterns()[..] {
-            [path] if !path.contains(['*', '?']) => path.clone(),
-            _ => return Err(Refusal::of("invalid", "an override is for one folder or file, not a glob")),
-        };
+        let path = override_path(&self.path)?;
         if self.email.is_some() == self.role.is_some() {
             return Err(Refusal::of("invalid", "name either one member or one role"));
         }

@@ -81,8 +81,9 @@ impl<'a> Replica<'a> {
     pub fn write_through<T>(&mut self, write: impl FnOnce() -> Result<T>) -> Result<T> {
         self.store.writing(|| {
             let written = write()?;
-            self.push(OnRefusal::Fail)?;
-            self.push_trail().map(|()| written)
+            let is_stored = self.push(OnRefusal::Fail)?;
+            // What the server has stored cannot be undone, so the trail then goes with a later call.
+            self.push_trail().or_else(|error| if is_stored { Ok(()) } else { Err(error) }).map(|()| written)
         })
     }
 

@@ -65,7 +65,13 @@ impl Tools for Server {
         mcp::call(
             &name,
             arguments,
-            &Caller { host: self, client, session: self.session.as_str(), now: jiff::Timestamp::now() },
+            &Caller {
+                host: self,
+                client,
+                session: self.session.as_str(),
+                can_read: true,
+                now: jiff::Timestamp::now(),
+            },
         )
     }
 }

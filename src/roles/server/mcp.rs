@@ -18,7 +18,6 @@ use super::App;
 use super::request::{self, Failure};
 use crate::core::knowledge::record::MAX_LINE_BYTES;
 use crate::core::team::{Permission, Refusal};
-use crate::features::mcp;
 use crate::features::server::Call;
 use crate::features::server::remote_mcp::{self, Connection};
 use crate::roles::mcp::handler::{Handler, Tools};
@@ -83,21 +82,9 @@ async fn answer(call: Call, request: Request) -> Result<Response, Failure> {
     let bytes = request::bytes(body, MAX_LINE_BYTES).await?;
     // The protocol has a status of its own for this, which a tool's result cannot set.
     let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let needed = message["params"]["name"]
-        .as_str()
-        .filter(|_| message["method"] == "tools/call")
-        .and_then(mcp::permission);
-    if let Some(needed) = needed.filter(|needed| !connection.grant.scopes.contains(needed)) {
-        let refusal = Refusal {
-            code: "insufficient_scope".to_owned(),
-            message: format!("the user has not allowed this client {needed}"),
-        };
-        return Ok(challenge(
-            &call,
-            StatusCode::FORBIDDEN,
-            refusal,
-            &[&connection.grant.scopes[..], &[needed]].concat(),
-        ));
+    let tool = message["params"]["name"].as_str().filter(|_| message["method"] == "tools/call");
+    if let Some((refusal, wanted)) = tool.and_then(|tool| connection.shortfall(tool)) {
+        return Ok(challenge(&call, StatusCode::FORBIDDEN, refusal, &wanted));
     }
     // The check of hosts is for servers that take calls without a token.
     let config = StreamableHttpServerConfig::default()

@@ -53,7 +53,9 @@ pub async fn enrol(who: SignedIn) -> Answer {
     let Some(second_step::Enrolment { key, uri }) =
         second_step::enrolment(&who.call, &who.viewer.email).await?
     else {
-        return Ok(go("/confirm?deed=enrol"));
+        // The form may have been sent twice.
+        let is_on = accounts::security(&who.call).await?.has_second_step;
+        return Ok(go(if is_on { "/account?done=two-step-on" } else { "/confirm?deed=enrol" }));
     };
     let act = async {
         Ok(recovery_codes(second_step::finish(&who.call, who.field("code")).await?).into_response())

@@ -36,7 +36,7 @@ pub fn meaning(permission: &Permission) -> (&'static str, &'static str) {
         Permission::Read => ("Read", "The memories, rules and skills that you can see."),
         Permission::Write => (
             "Write",
-            "Add, change and delete them, as an agent. A change to a strict rule waits for a person.",
+            "Add items where your role lets you, and with Read also change and delete them. Your team's review applies.",
         ),
         Permission::Activity => ("Log activity", "Leave notes of its work in the activity trail."),
     }

@@ -80,6 +80,7 @@ pub async fn forgot(visit: Visit) -> Answer {
 }
 
 pub async fn reset(visit: Visit) -> Answer {
+    accounts::ensure_reset_is_open(&visit.call, &visit.call.ids[0]).await?;
     let act = async {
         accounts::reset_password(&visit.call, &visit.call.ids[0], visit.new_password("password")?).await?;
         Ok(visit.set(&SESSION, "", go("/login?done=reset")))

@@ -30,6 +30,7 @@ struct Made<'a> {
     name: &'a str,
     email: String,
     invitation: Invitation,
+    should_be_mailed: bool,
 }
 
 impl Members<'_> {
@@ -67,7 +68,13 @@ pub async fn invite(who: &SignedIn, call: &Call, org: &str, invite: Invite) -> R
     let (name, email) = (&who.org(org)?.name, invite.email.clone());
     Ok(Page::new(
         "The invitation is ready",
-        Made { org, name, email, invitation: call.ask(&[org], invite).await? },
+        Made {
+            org,
+            name,
+            email,
+            should_be_mailed: call.server.mailer.is_some(),
+            invitation: call.ask(&[org], invite).await?,
+        },
     )
     .into_response())
 }

@@ -21,23 +21,39 @@ struct Queue<'a> {
 
 struct Entry {
     waiting: Waiting,
-    /// Each with its tone. Characters that would hide or reorder text are spelled out.
-    lines: Vec<(&'static str, String)>,
+    lines: Lines,
+    later_edits: Lines,
+}
+
+/// Each with its tone.
+type Lines = Vec<(&'static str, String)>;
+
+/// Characters that would hide or reorder text are spelled out.
+fn compared(documents: [String; 2]) -> Lines {
+    let [before, after] = documents.map(|document| printable(&document));
+    let tone = |line: &str| {
+        [('+', "accent"), ('-', "alarm"), ('@', "aside")]
+            .into_iter()
+            .find(|(mark, _)| line.starts_with(*mark))
+    };
+    describe::diff(&before, &after)
+        .into_iter()
+        .map(|line| (tone(&line).map_or("", |(_, tone)| tone), line))
+        .collect()
 }
 
 impl Entry {
     fn of(waiting: Waiting) -> Self {
-        let [before, after] =
-            waiting.proposal.documents(waiting.base.as_ref()).map(|document| printable(&document));
-        let tone = |line: &str| {
-            [('+', "accent"), ('-', "alarm"), ('@', "aside")]
-                .into_iter()
-                .find(|(mark, _)| line.starts_with(*mark))
-        };
-        let lines = describe::diff(&before, &after)
-            .into_iter()
-            .map(|line| (tone(&line).map_or("", |(_, tone)| tone), line));
-        Self { lines: lines.collect(), waiting }
+        let since = waiting
+            .base
+            .as_ref()
+            .zip(waiting.latest.as_ref())
+            .map(|(base, latest)| [base, latest].map(describe::document));
+        Self {
+            lines: compared(waiting.proposal.documents(waiting.base.as_ref())),
+            later_edits: compared(since.unwrap_or_default()),
+            waiting,
+        }
     }
 
     /// The item as the reviewer knows it.

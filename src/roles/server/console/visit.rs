@@ -25,8 +25,10 @@ pub const CHALLENGE: Cookie = Cookie("pathrule-challenge", 10 * 60);
 pub const ATTEMPT: Cookie = Cookie("pathrule-attempt", 10 * 60);
 
 /// What a page says after a redirect. The address has only the key, so no link can put words on a page.
-const NOTICES: [(&str, &str); 11] = [
+const NOTICES: [(&str, &str); 13] = [
     ("saved", "Saved."),
+    ("unmatched", "Saved, but no item lies at that path yet. Check its spelling and letter case."),
+    ("two-step-on", "Two-step sign-in is on. If you have not saved its recovery codes, make new ones."),
     ("removed", "Removed."),
     ("deleted", "Deleted."),
     ("revoked", "Revoked. It has no access from now on."),
@@ -43,7 +45,8 @@ pub struct Visit {
     /// With the cookie's token.
     pub call: Call,
     pub parts: Parts,
-    /// The form's, and then the query's.
+    /// Of the form if one was sent, and else of the query. Never of both: a link chooses the query, and a
+    /// form is sent back to the address that it came from.
     fields: Vec<(String, String)>,
 }
 
@@ -54,11 +57,10 @@ impl FromRequest<App> for Visit {
         let (mut parts, body) = request.into_parts();
         let call = Call::from_request_parts(&mut parts, app).await.map_err(|failure| failure.0)?;
         let mut visit = Self { call, parts, fields: Vec::new() };
-        if !visit.parts.method.is_safe() {
-            visit.ensure_own_form()?;
-            visit.fields = request::form(body).await?;
-        }
-        visit.fields.extend(visit.query::<Vec<_>>()?);
+        visit.fields = match visit.parts.method.is_safe() {
+            true => visit.query()?,
+            false => visit.ensure_own_form().map(|()| request::form(body))?.await?,
+        };
         visit.call.token = visit.cookie(&SESSION).to_owned();
         Ok(visit)
     }

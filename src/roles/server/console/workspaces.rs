@@ -10,6 +10,7 @@ use crate::core::team::api::{
     CiToken, CreateWorkspace, Member, Override, RevokeCiToken, SetReview, Workspace,
 };
 use crate::core::team::{Access, Refusal, Review, Role};
+use crate::features::server::teams;
 use crate::roles::server::request::invalid;
 use crate::roles::web::Shown;
 
@@ -104,6 +105,10 @@ async fn change(at: &InOrg, id: &str) -> Result<Response> {
         (None, Some(at.choice("subject")?))
     };
     let access = if at.has("lift") { None } else { Some(at.choice("access")?) };
-    at.call.ask(&[id], Override { path, email, role, access }).await?;
-    Ok(at.done(if access.is_some() { "saved" } else { "removed" }))
+    at.call.ask(&[id], Override { path: path.clone(), email, role, access }).await?;
+    Ok(at.done(match access {
+        None => "removed",
+        Some(_) if teams::covers_any_item(&at.call, id, &path).await? => "saved",
+        Some(_) => "unmatched",
+    }))
 }

@@ -80,7 +80,7 @@ fn lines(base: &str, ours: &str, theirs: &str) -> (String, bool) {
             text += line;
             continue;
         }
-        let [ours, base, theirs] = [b'|', b'=', b'>']
+        let [ours, base, theirs] = (*b"|=>")
             .map(|mark| lines.by_ref().take_while(|line| !is_marker(line, mark)).collect::<Vec<_>>());
         // Changes to neighbouring lines, as to two bullets, come as one clash.
         let is_aligned = ours.len() == base.len() && theirs.len() == base.len();

@@ -44,7 +44,7 @@ fn against(project: &Project, folder: &Path, range: &[&str]) -> Result<(Vec<Repo
         let listed = git(&["--find-renames", "--diff-filter=R", "--name-status", "-z"])?;
         let words: Vec<&str> = listed.split_terminator('\0').collect();
         let old_names: HashMap<&str, &str> =
-            words.chunks_exact(3).map(|rename| (rename[2], rename[1])).collect();
+            words.as_chunks::<3>().0.iter().map(|rename| (rename[2], rename[1])).collect();
         let known: HashSet<_> = reports.iter().map(identity).collect();
         let moved = diff::check_moved(project, &git(&["--no-renames", "--diff-filter=A"])?, &old_names)?.0;
         reports.extend(moved.into_iter().filter(|report| !known.contains(&identity(report))));

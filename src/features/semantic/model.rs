@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
-use tokenizers::Tokenizer;
+use tokenizers::{EncodeOptions, Override, Tokenizer};
 
 use super::hub::{self, Wanted};
 use super::weights::Weights;
@@ -72,9 +72,8 @@ impl Model {
         let encoder = Encoder::new(config(&folder.join("config.json"))?, &|name, shape| {
             weights.read(name, shape, None)
         })?;
-        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
+        let tokenizer = tokenizers::from_file(folder.join("tokenizer.json"))
             .map_err(|error| anyhow!("tokenizer.json: {error}"))?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!("{error}"))?;
 
         let positions = encoder.config.max_position_embeddings;
         let max_tokens = optional("sentence_bert_config.json")?["max_seq_length"]
@@ -141,7 +140,10 @@ impl Model {
     }
 
     fn tokens(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.tokenizer.encode_fast(text, true).map_err(|error| anyhow!("{error}"))?.get_ids().to_vec())
+        let mut whole = EncodeOptions::default();
+        (whole.padding, whole.truncation) = (Override::Off, Override::Off);
+        let encoded = self.tokenizer.encode(text, &whole).wait().map_err(|error| anyhow!("{error}"))?;
+        Ok(encoded.iter().flat_map(|encoding| encoding.ids()).copied().collect())
     }
 
     fn encode(&self, tokens: &[u32]) -> Result<Vec<f32>> {

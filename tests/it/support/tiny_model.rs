@@ -25,6 +25,7 @@ pub fn files() -> BTreeMap<&'static str, Vec<u8>> {
     let vocabulary: Map<String, Value> =
         words.iter().enumerate().map(|(id, (word, _))| ((*word).to_owned(), id.into())).collect();
     let tokenizer = json!({
+        "version": "1.0",
         "normalizer": { "type": "Lowercase" },
         "pre_tokenizer": { "type": "BertPreTokenizer" },
         "post_processor": { "type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2] },

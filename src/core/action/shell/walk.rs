@@ -103,11 +103,6 @@ impl Shell<'_> {
                 shell.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
                 unnamed(String::new())
             }
-            ast::Command::ExtendedTest(test, redirects) => {
-                shell.test(&test.expr);
-                let streams = shell.streams(redirects.iter().flat_map(|list| &list.0));
-                unnamed(shell.write(streams.writes, String::new()))
-            }
         });
         ran.unwrap_or_else(|| unnamed(UNKNOWN.to_owned()))
     }
@@ -170,6 +165,10 @@ impl Shell<'_> {
                         .insert(clause.variable_name.clone(), value.into());
                     shell.list(&clause.body.list, input)
                 });
+            }
+            CompoundCommand::ExtendedTest(test) => {
+                self.test(&test.expr);
+                Vec::new()
             }
             CompoundCommand::Subshell(subshell) => {
                 return self.subshell(|shell| shell.list(&subshell.list, input));

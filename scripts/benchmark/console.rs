@@ -18,7 +18,7 @@ use crate::tools::{Endpoint, TOOLS};
 use crate::{TOOL_RUNS, WARM_UP_RUNS, verdict};
 
 /// Items, and rows of activity.
-const SIZES: [(usize, usize); 2] = [(1_000, 1_000), (100_000, 1_000_000)];
+const SIZES: [(usize, usize); 2] = [(2_000, 1_000), (100_000, 1_000_000)];
 const TARGET: f64 = 3.0;
 const VERIFIER: &str = "only-for-timing-only-for-timing-only-for-timing";
 
@@ -39,7 +39,7 @@ const FILL: &str = "
     ANALYZE";
 
 /// A name, the address, and what the page must contain. `~` is the organisation.
-const PAGES: [(&str, &str, &str); 22] = [
+const PAGES: [(&str, &str, &str); 23] = [
     ("Workspaces", "~", "Git remote"),
     ("A workspace", "~/workspaces/@WORKSPACE", "Access by path"),
     ("Review", "~/review", "Dismiss"),
@@ -57,6 +57,7 @@ const PAGES: [(&str, &str, &str); 22] = [
     ("Activity, no match", "~/activity?client=none&path=/services", "Nothing matches"),
     ("Usage", "~/usage", "Deliveries in 90 days"),
     ("Usage, 90 days", "~/usage?days=90&workspace=@WORKSPACE", "Denials in 90 days"),
+    ("Incidents", "~/incidents", "Incidents"),
     ("Members", "~/members", "m20@example.com"),
     ("Settings", "~/settings", "Seats"),
     ("Account", "/account", "Two-step"),

@@ -8,6 +8,7 @@ mod meaning;
 mod process;
 mod team;
 mod tools;
+mod upkeep;
 
 use std::fs::{self, File};
 use std::io::BufWriter;
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
     match filter.as_str() {
         "team" => return team::run(&binary),
         "console" => return console::run(&binary),
+        "upkeep" => return upkeep::run(&binary),
         _ => {}
     }
 

@@ -113,6 +113,7 @@ CREATE TABLE preloaded (
 CREATE TABLE imports (workspace INTEGER, id TEXT, imported TEXT, PRIMARY KEY (workspace, id)) WITHOUT ROWID;
 
 -- `proposal` is JSON. It is dropped 30 days after the suggestion is settled.
+-- One that a detector `found` is made again by each run. `snoozed` is until when it is not listed.
 CREATE TABLE suggestions (
   num INTEGER PRIMARY KEY,
   workspace INTEGER,
@@ -122,6 +123,8 @@ CREATE TABLE suggestions (
   proposal TEXT,
   unsent INTEGER,
   shared INTEGER,
+  found INTEGER,
+  snoozed INTEGER,
   UNIQUE (workspace, id)
 );
 
@@ -143,3 +146,6 @@ CREATE TABLE unseen (workspace INTEGER, version INTEGER, PRIMARY KEY (workspace,
 
 -- Work that sync has set aside, as JSON.
 CREATE TABLE conflicts (workspace INTEGER, id TEXT, conflict TEXT, UNIQUE (workspace, id));
+
+-- The server's incidents that need attention, as JSON.
+CREATE TABLE incidents (workspace INTEGER, path TEXT, id TEXT, incident TEXT, PRIMARY KEY (workspace, path, id)) WITHOUT ROWID;

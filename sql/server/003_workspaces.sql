@@ -134,6 +134,7 @@ BEGIN
     SELECT json_build_object(
       'head', w.head, 'review', w.review, 'role', CASE WHEN c.kind = 'ci' THEN 'viewer' ELSE m.role END,
       'view', left(encode(auth.hash(coalesce(own.hidden, '')), 'hex'), 20), 'closed', coalesce(own.closed, '[]'),
+      'signals', (SELECT stamp FROM team.signal_consents WHERE workspace_id = workspace AND is_on),
       'is_full', coalesce(auth.room_for_items(w.org_id) <= 0, false))
     FROM auth.caller() c
     JOIN team.members m ON m.user_id = c.user_id

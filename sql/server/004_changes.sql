@@ -27,7 +27,7 @@ CREATE TABLE team.versions (
   item_id text COLLATE "C" NOT NULL,
   id text COLLATE "C" NOT NULL,
   parent text,
-  change text NOT NULL CHECK (change IN ('created', 'edited', 'deleted', 'restored')),
+  change text NOT NULL CHECK (change IN ('created', 'edited', 'deleted', 'restored', 'confirmed')),
   author text NOT NULL,
   places bigint[] NOT NULL,
   item_places bigint[] NOT NULL,
@@ -297,6 +297,10 @@ BEGIN
   DELETE FROM auth.authorizations WHERE expires_at < now() - interval '1 hour';
   DELETE FROM auth.clients WHERE expires_at < now() AND id NOT IN (SELECT client_id FROM auth.sessions WHERE kind = 'client');
   DELETE FROM team.usage_by_day WHERE day < current_date - 91;
+  WITH old AS (DELETE FROM team.incidents WHERE greatest(last_at, watched_since) < now() - interval '90 days' RETURNING workspace_id)
+  UPDATE team.signal_consents SET stamp = gen_random_uuid() WHERE workspace_id IN (SELECT workspace_id FROM old);
+  DELETE FROM team.releases r WHERE last_at < now() - interval '90 days'
+    AND NOT EXISTS (SELECT FROM team.incidents WHERE workspace_id = r.workspace_id AND r.name IN (fixed_in, last_release));
   DELETE FROM auth.device_codes WHERE expires_at < now() - interval '1 hour';
   DELETE FROM auth.attempts WHERE expires_at < now();
   RETURN false;

@@ -62,3 +62,27 @@ BEGIN
 END $$;
 CREATE TRIGGER added AFTER INSERT ON team.activity REFERENCING NEW TABLE AS changed EXECUTE FUNCTION auth.count_activity();
 CREATE TRIGGER removed AFTER DELETE ON team.activity REFERENCING OLD TABLE AS changed EXECUTE FUNCTION auth.count_activity();
+
+-- A member cannot read the others' activity, and learns here only that there was none.
+CREATE FUNCTION team.unused(workspace uuid, days int) RETURNS text[] SECURITY DEFINER LANGUAGE plpgsql AS $$
+DECLARE
+  since timestamptz := now() - greatest(days, 60) * interval '1 day';
+  hidden bigint[] := auth.hidden();
+BEGIN
+  PERFORM auth.role_at(workspace, 'viewer');
+  IF (SELECT min(at) < since AND max(at) > since FROM team.activity WHERE workspace_id = workspace) IS NOT TRUE THEN RETURN '{}'; END IF;
+  RETURN ARRAY(SELECT id FROM team.items i WHERE workspace_id = workspace AND deleted_at IS NULL AND NOT places && hidden
+    AND NOT EXISTS (SELECT FROM team.activity a WHERE (a.workspace_id, a.item) = (workspace, i.id) AND at > since AND form <> 'title')
+    LIMIT 10000);
+END $$;
+GRANT EXECUTE ON FUNCTION team.unused TO pathrule_app;
+
+-- Each call to the server's model costs its operator money.
+CREATE FUNCTION team.begin_assist(workspace uuid) RETURNS void SECURITY DEFINER LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM auth.role_at(workspace, 'member');
+  IF NOT auth.attempt('model calls of ' || auth.uid(), 30) THEN
+    PERFORM auth.refuse('rate_limited', 'too many calls to the model; wait 15 minutes');
+  END IF;
+END $$;
+GRANT EXECUTE ON FUNCTION team.begin_assist TO pathrule_app;

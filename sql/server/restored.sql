@@ -12,4 +12,5 @@ UPDATE auth.authenticators SET last_step = auth.current_step();
 -- A device's refresh token has rotated since, so the next one of its family is believed, once.
 UPDATE auth.sessions SET believed_until = now() + interval '7 days' WHERE kind = 'device';
 DELETE FROM auth.tokens t USING auth.sessions s WHERE s.id = t.session_id AND s.kind = 'device';
+UPDATE team.signal_consents SET stamp = gen_random_uuid(), deaf_at = now();
 NOTIFY pathrule;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::project::Project;
 use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Content, Id, Item, Status, TRASH_DAYS, Version};
-use crate::store::{Author, NeedsPerson};
+use crate::store::{ASK_A_PERSON, Author, NeedsPerson};
 
 /// The item after a request, and whether the request changed it.
 pub struct Saved {
@@ -104,6 +104,15 @@ impl<'a> Editor<'a> {
         })
     }
 
+    /// Records that the item is still true, which the detectors count from. `check` is given the latest version.
+    pub fn confirm(&self, item: &Item, check: impl FnOnce(&Version) -> Result<()>) -> Result<Saved> {
+        ensure!(!self.author.is_agent, "only a person can confirm an item; {ASK_A_PERSON}");
+        self.revise(item, |item| {
+            ensure!(item.status() != Status::Deleted, "{} is deleted", item.id.short());
+            check(&item.head).map(|()| Some((Change::Confirmed, item.content().clone())))
+        })
+    }
+
     /// Brings back a deleted item, or with `content` what the item once said.
     pub fn restore(&self, item: &Item, content: Option<&Content>) -> Result<Saved> {
         self.revise(item, |item| {
@@ -155,7 +164,16 @@ impl<'a> Editor<'a> {
         };
         let target = old.map(|old| (old.id.clone(), old.head.id.clone()));
         let (reason, by_agent) = (self.reason.to_owned(), author.is_agent);
-        let proposal = Proposal { change, target, content, reason, author: author.name.clone(), by_agent };
+        let proposal = Proposal {
+            change,
+            target,
+            content,
+            reason,
+            author: author.name.clone(),
+            by_agent,
+            finding: None,
+            settles: None,
+        };
         Ok(Err(Suggested { id: proposal.id(), state: store.suggest(workspace, &proposal, author.now)?, why }))
     }
 }

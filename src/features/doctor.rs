@@ -11,7 +11,7 @@ use super::disk::read_text;
 use super::home::{HOOK, Home, quoted};
 use super::semantic::{self, Choice};
 use super::setup::{self, State};
-use super::{daemon, team, workspaces};
+use super::{assist, daemon, team, workspaces};
 use crate::platform;
 
 #[derive(Serialize)]
@@ -62,6 +62,7 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
     let readable = opened.as_ref().ok().and_then(Option::as_ref);
     let choice = readable.and_then(|store| store.setting::<Choice>().ok()?);
     let links = readable.and_then(|store| store.links().ok()).unwrap_or_default();
+    let model = readable.and_then(|store| store.setting::<assist::Choice>().ok()?);
     let examined = opened
         .and_then(|store| store.map(|store| Ok((store.faults()?, workspaces::missing(&store)?))).transpose());
     let restore = || {
@@ -124,6 +125,7 @@ pub fn diagnose(home: &Home, folder: Option<&Path>) -> Diagnosis {
         links.into_iter().map(|(_, link)| link.server).chain(team::signed_in_servers(home)).collect();
     let network = network
         .into_iter()
+        .chain(model.map(|model| format!("{}, only when you run `pathrule assist`", model.0.url)))
         .chain(servers.iter().map(|server| format!("{server}, to sync and for the team's commands")));
 
     let mut clients = Vec::new();

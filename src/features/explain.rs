@@ -91,5 +91,7 @@ fn first_reply(
 ) -> Result<Vec<Option<Form>>> {
     let composer =
         Composer { occasion, lookup: Lookup::Shell(program), ledger: &mut Ledger::default(), verdict: "" };
-    Ok(composer.compose(&headings, |version| project.store.content(version))?.forms)
+    Ok(composer
+        .compose(&headings, |index| Ok((project.store.content(headings[index].version)?, String::new())))?
+        .forms)
 }

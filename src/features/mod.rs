@@ -1,7 +1,9 @@
 //! The use cases. Each exists once, and every role calls it.
 
+pub mod assist;
 pub mod authoring;
 pub mod call;
+pub mod capture;
 pub mod clients;
 pub mod daemon;
 pub mod delivery;
@@ -21,8 +23,11 @@ pub mod relevance;
 pub mod semantic;
 pub mod server;
 pub mod setup;
+pub mod signals;
+pub mod stats;
 pub mod suggestions;
 pub mod team;
 pub mod trail;
 pub mod transfer;
+pub mod upkeep;
 pub mod workspaces;

@@ -1,4 +1,4 @@
-//! Accepting and dismissing suggestions.
+//! Accepting, dismissing and snoozing suggestions.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -6,7 +6,7 @@ use super::authoring::{Editor, Saved};
 use super::project::Project;
 use crate::core::knowledge::merge::merge;
 use crate::core::knowledge::suggestion::{Proposal, State, Suggestion};
-use crate::core::knowledge::{Change, Content, Id, Item};
+use crate::core::knowledge::{Change, Content, Id, Item, Status, Version};
 use crate::core::text::summary;
 use crate::store::{ASK_A_PERSON, Author};
 
@@ -51,6 +51,22 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
     project.store.writing(|| {
         let Suggestion { num, id, state, proposal, .. } = find(project, typed)?;
         ensure!(state != State::Accepted, "the suggestion {} is already accepted", id.short());
+        ensure!(
+            proposal.has_patch(),
+            "{} has no change to accept; mend the item yourself, or dismiss or snooze the suggestion",
+            id.short()
+        );
+        let other = proposal.finding.as_ref().and_then(|finding| finding.other.as_ref());
+        if let Some(other) = other.filter(|_| !overrides) {
+            let stands = project
+                .store
+                .item_by_id(project.workspace().num, other)?
+                .is_some_and(|other| other.status() == Status::Active);
+            ensure!(
+                stands,
+                Clash(format!("{}, which it was like, has gone since this was suggested", other.short()))
+            );
+        }
         let author = Author { name: format!("{} (suggested by {})", author.name, proposal.author), ..author };
         let editor = Editor::new(project, &author);
         let stale = |what: &str| Clash(format!("{what} since this was suggested"));
@@ -59,13 +75,20 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
             (Change::Created, _) => editor.add_as(Some(Id::of(&id)), proposal.content),
             (_, None) => bail!("the item that it is about is gone; dismiss the suggestion"),
             (Change::Restored, Some((item, _))) => editor.restore(&item, Some(&proposal.content)),
-            (Change::Deleted, Some((item, base))) => editor.delete(&item, |latest| {
-                ensure!(
-                    overrides || latest.content == base,
-                    stale(&format!("{} has changed", item.id.short()))
-                );
-                Ok(())
-            }),
+            (change @ (Change::Deleted | Change::Confirmed), Some((item, base))) => {
+                let is_as_it_was = |latest: &Version| {
+                    ensure!(
+                        overrides || latest.content == base,
+                        stale(&format!("{} has changed", item.id.short()))
+                    );
+                    Ok(())
+                };
+                if change == Change::Deleted {
+                    editor.delete(&item, is_as_it_was)
+                } else {
+                    editor.confirm(&item, is_as_it_was)
+                }
+            }
             (Change::Edited, Some((item, base))) => editor.edit(&item, |latest| {
                 let (merged, conflicts) = merge(&base, &latest.content, &proposal.content);
                 let what = format!("the {} of {} changed", conflicts.join(" and "), item.id.short());
@@ -73,6 +96,10 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
                 Ok(merged)
             }),
         }?;
+        proposal
+            .settles
+            .iter()
+            .try_for_each(|conflict| project.store.drop_conflict(project.workspace().num, conflict))?;
         project.store.settle_suggestion(num, State::Accepted, author.now)?;
         Ok(saved)
     })
@@ -99,9 +126,29 @@ pub fn dismiss(project: &Project, author: &Author, typed: &str) -> Result<Sugges
         let content = &suggestion.proposal.content;
         standing
             .iter()
-            .filter(|_| !content.personal)
+            // The server may refuse a dismissed finding, which then stays away on this machine alone.
+            .filter(|_| !content.personal && proposal.finding.is_none())
             .try_for_each(|standing| standing.ensure_can_change(content))?;
         project.store.settle_suggestion(suggestion.num, State::Dismissed, author.now)?;
         Ok(Suggestion { state: State::Dismissed, at: author.now, ..suggestion })
+    })
+}
+
+/// On this machine only. With no days, it is listed again.
+pub fn snooze(project: &Project, author: &Author, typed: &str, days: u16) -> Result<Suggestion> {
+    ensure!(!author.is_agent, "only a person can snooze a suggestion; {ASK_A_PERSON}");
+    project.store.writing(|| {
+        let (suggestion, until) = (
+            find(project, typed)?,
+            author.now.checked_add(jiff::SignedDuration::from_hours(24 * i64::from(days)))?,
+        );
+        ensure!(
+            suggestion.state == State::Open,
+            "the suggestion {} is already {}",
+            suggestion.id.short(),
+            suggestion.state
+        );
+        project.store.snooze_suggestion(suggestion.num, until)?;
+        Ok(Suggestion { snoozed_until: Some(until), ..suggestion })
     })
 }

@@ -105,6 +105,7 @@ pub fn log(project: &Project, (client, session): (&str, &str), note: Note, now: 
         subagent: None,
         groups: Vec::new(),
         note: Some(note),
+        bytes: 0,
     };
     project.store.writing(|| project.store.record(project.workspace().num, &event, now))
 }

@@ -27,6 +27,9 @@ pub struct Event {
     pub groups: Vec<Group>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<Note>,
+    /// The size of the reply.
+    #[serde(default)]
+    pub bytes: usize,
 }
 
 /// What an agent chose to say about its own work.

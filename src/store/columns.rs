@@ -8,6 +8,7 @@ use super::{Imported, Link};
 use crate::core::knowledge::suggestion::{Proposal, State};
 use crate::core::knowledge::{Change, Check, Content, Id, ItemNum, Kind, VersionNum, WorkspaceNum};
 use crate::core::routing::route::Standing;
+use crate::core::signals::Incident;
 use crate::core::team::reconcile::Conflict;
 
 /// A time, as Unix milliseconds.
@@ -54,6 +55,7 @@ column!(Check, |check| to_json(check)?, |value| from_json(value));
 column!(Proposal, |proposal| to_json(proposal)?, |value| from_json(value));
 column!(Link, |link| to_json(link)?, |value| from_json(value));
 column!(Conflict, |conflict| to_json(conflict)?, |value| from_json(value));
+column!(Incident, |incident| to_json(incident)?, |value| from_json(value));
 column!(Imported, |imported| to_json(imported)?, |value| from_json(value));
 
 fn from_word<T: std::str::FromStr>(value: ValueRef) -> FromSqlResult<T> {

@@ -27,6 +27,9 @@ pub struct Link {
     pub cursor: i64,
     /// The number and the time of the last event of the trail that needs no sending.
     pub trail: (i64, Timestamp),
+    /// The stamp and the view with which the incidents were last read.
+    #[serde(default)]
+    pub incidents: Option<(String, String)>,
     pub synced_at: Option<Timestamp>,
     pub trouble: Option<Trouble>,
 }
@@ -69,6 +72,7 @@ impl Store {
             "DELETE FROM links WHERE workspace = ?1",
             "DELETE FROM outbox WHERE workspace = ?1",
             "DELETE FROM unseen WHERE workspace = ?1",
+            "DELETE FROM incidents WHERE workspace = ?1",
             "UPDATE versions SET position = NULL WHERE item IN (SELECT num FROM items WHERE workspace = ?1)",
             "UPDATE suggestions SET shared = 0 WHERE workspace = ?1",
         ])

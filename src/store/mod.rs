@@ -9,6 +9,7 @@ mod columns;
 mod conflicts;
 mod connection;
 mod imports;
+mod incidents;
 mod items;
 mod ledgers;
 mod links;

@@ -31,7 +31,7 @@ impl Store {
             "INSERT OR IGNORE INTO outbox SELECT ?1, v.num, v.item, 0 FROM items i JOIN versions v ON v.item = i.num \
              WHERE i.workspace = ?1 AND i.deleted_at IS NULL AND v.content IS NOT NULL AND NOT EXISTS \
              (SELECT 1 FROM versions o WHERE o.item = i.num AND (o.position OR o.num >= v.num AND o.content ->> 'personal'))",
-            "UPDATE suggestions SET unsent = state = 'open' WHERE workspace = ?1 AND NOT shared",
+            "UPDATE suggestions SET unsent = state = iif(found, 'dismissed', 'open') WHERE workspace = ?1 AND NOT shared",
         ])
     }
 
@@ -52,6 +52,8 @@ impl Store {
             "INSERT OR IGNORE INTO unseen SELECT ?1, v.num FROM items i JOIN versions v ON v.item = i.num \
              WHERE i.workspace = ?1 AND v.position",
             "DELETE FROM suggestions WHERE workspace = ?1 AND shared AND NOT unsent",
+            // A finding may quote an item that is now hidden.
+            "UPDATE suggestions SET proposal = NULL WHERE workspace = ?1 AND found AND NOT unsent",
         ])
     }
 
@@ -129,10 +131,13 @@ impl Store {
             let target = proposal.as_ref().and_then(|proposal| proposal.target.as_ref());
             let target = target.map(|(item, _)| self.item_by_id(workspace, item)).transpose()?;
             let is_for_team = target.is_none_or(|item| item.is_some_and(|item| !item.content().personal));
-            let proposal = proposal.filter(|proposal| is_for_team && !proposal.content.personal);
+            let state = row.get(1)?;
+            let proposal = proposal
+                .filter(|proposal| is_for_team && !proposal.content.personal)
+                .and_then(|proposal| proposal.for_team(state));
             batch.push(SharedSuggestion {
                 id: row.get(0)?,
-                state: row.get(1)?,
+                state,
                 at: row.get::<_, Millis>(2)?.0,
                 sender: String::new(),
                 proposal,
@@ -162,13 +167,20 @@ impl Store {
         let SharedSuggestion { id, state, at, sender, proposal } = shared;
         let proposal = proposal
             .map(|proposal| Proposal { author: format!("{} <{sender}>", proposal.author), ..proposal });
-        let sql = "INSERT INTO suggestions VALUES (NULL, ?, ?, ?, ?, ?, 0, 1) ON CONFLICT DO UPDATE \
+        let sql = "INSERT INTO suggestions VALUES (NULL, ?, ?, ?, ?, ?, 0, 1, ?, NULL) ON CONFLICT DO UPDATE \
                    SET state = excluded.state, at = excluded.at, proposal = coalesce(proposal, excluded.proposal), shared = 1 \
                    WHERE NOT unsent";
         Ok(self
             .connection
             .prepare_cached(sql)?
-            .execute(params![workspace, id, state, Millis(at), proposal])
+            .execute(params![
+                workspace,
+                id,
+                state,
+                Millis(at),
+                proposal,
+                proposal.as_ref().is_some_and(|proposal| proposal.finding.is_some())
+            ])
             .map(drop)?)
     }
 }

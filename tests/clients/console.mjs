@@ -94,7 +94,7 @@ await audit(owner, "refused", "The two passwords differ.");
 owner.expectsRefusal = false;
 await send(owner, { password, again: password }, "Continue");
 await audit(owner, "no-workspaces", "No workspace yet");
-for (const name of ["Review", "Activity", "Usage"]) {
+for (const name of ["Review", "Incidents", "Activity", "Usage"]) {
   await follow(owner, name);
   await audit(owner, `no-${name.toLowerCase()}`);
 }
@@ -180,6 +180,13 @@ const [{ id }] = JSON.parse(cli(["rule", "list", "--json"])).items;
 spawnSync(binary, ["rule", "edit", id, "--body", `Money is integer cents.\n${markup}`], {
   env: { ...process.env, CLAUDECODE: "1" },
 });
+const authorization = `Bearer ${JSON.parse(cli(["signals", "enable", "--json"])).key}`;
+const signals = [{ kind: "error", name: "RangeError", message: "<b>no rate</b>", path: "/billing/tax.py" }];
+await fetch(`${server}/ingest`, {
+  method: "POST",
+  headers: { authorization },
+  body: JSON.stringify({ release: "1.0", signals }),
+});
 cli(["sync"]);
 await follow(owner, "Go to the console");
 await audit(owner, "workspaces");
@@ -187,6 +194,10 @@ await follow(owner, "Review");
 await audit(owner, "review", `+${markup}`);
 await press(owner, "Accept");
 await audit(owner, "accepted", "Nothing waits");
+await follow(owner, "Incidents");
+await audit(owner, "incidents", "<b>no rate</b>");
+await send(owner, { release: "1.1" }, "Watch the fix");
+await audit(owner, "observing", "Watching 1.1");
 await follow(owner, "Activity");
 await audit(owner, "activity", "/billing/tax.py", markup);
 await follow(owner, "Usage");

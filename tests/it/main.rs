@@ -2,7 +2,9 @@
 //! environment.
 
 mod activity;
+mod assist;
 mod authoring;
+mod capture;
 mod check;
 mod clients;
 mod concurrency;
@@ -38,9 +40,12 @@ mod server_second_step;
 mod server_sign_in;
 mod setup;
 mod shell;
+mod signals;
 mod suggestions;
 mod support;
 mod sync;
 mod sync_simulation;
 mod tampering;
+mod upkeep;
+mod upkeep_text;
 mod workspaces;

@@ -191,7 +191,7 @@ proptest! {
         let (mut ledger, mut given) = (Ledger::default(), vec![0; headings.len()]);
         for _ in 0..=headings.len() {
             let composer = Composer { occasion: Occasion::Touch(&["/a"]), lookup: Lookup::Shell("pathrule"), ledger: &mut ledger, verdict: "" };
-            let reply = composer.compose(&headings.iter().collect::<Vec<_>>(), |version| Ok(contents[version.0 as usize].clone())).unwrap();
+            let reply = composer.compose(&headings.iter().collect::<Vec<_>>(), |index| Ok((contents[headings[index].version.0 as usize].clone(), String::new()))).unwrap();
             prop_assert!(serde_json::to_string(&reply.text).unwrap().len() <= REPLY_BYTES + 2);
             given.iter_mut().zip(reply.forms).for_each(|(times, form)| *times += usize::from(form.is_some_and(|form| form != Form::Title)));
             prop_assert_eq!(&Ledger::decode(&ledger.encode()), &ledger);

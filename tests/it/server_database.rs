@@ -47,6 +47,14 @@ fn filled() -> (Server, User, User) {
     post(&format!("{}/oauth/device_authorization", server.url), "", &[("client_id", "test")]);
     server.host.ok(&["serve", "plan", "set", "Free"]);
     server.admin("INSERT INTO auth.identities SELECT 'issuer', id, id FROM team.users");
+    let bearer = format!("Bearer {}", owner.json(&["signals", "enable"])["key"].as_str().unwrap());
+    http(
+        "POST",
+        &format!("{}/ingest", server.url),
+        &[("authorization", &bearer)],
+        r#"{"release":"1","signals":[{"kind":"error"}]}"#,
+    );
+    owner.sync();
     let browser = server.browser(&mate.cookie);
     browser.connect(&["pathrule:read"], "");
     let (_, recovery) = browser.enrol();
@@ -89,12 +97,12 @@ fn without_its_tenants_token_no_row_of_any_table_can_be_read_or_changed() {
     let ours = dump(&mut admin);
     assert!(ours.iter().all(|rows| !rows.is_empty()), "a table has no row, so nothing is shown about it");
     let stranger = server.founder("stranger", "other");
-    assert_eq!(attempt(&mut app, Some(&owner.token()), "SELECT content FROM team.versions").len(), 1);
+    assert_eq!(attempt(&mut app, Some(&owner.token()), "SELECT content FROM team.versions").len(), 2);
 
     let functions = format!(
         "SELECT format('SELECT r::text FROM (SELECT %s(%s)) r', p.oid::regproc, (SELECT string_agg(format('%L::%s', CASE \
            WHEN name = 'org' THEN '{org}' WHEN kind = 'uuid'::regtype THEN '{workspace}' WHEN name = 'address' THEN '{}' \
-           WHEN kind = 'json'::regtype THEN '[]' WHEN kind = 'text[]'::regtype THEN '{{}}' WHEN kind = 'team.role'::regtype THEN 'viewer' WHEN name = 'new_review' THEN 'none' \
+           WHEN kind = 'json'::regtype THEN '[]' WHEN name = 'new_state' THEN 'ignored' WHEN kind = 'text[]'::regtype THEN '{{}}' WHEN kind = 'team.role'::regtype THEN 'viewer' WHEN name = 'new_review' THEN 'none' \
            WHEN name = 'new_access' THEN 'read' WHEN name = 'key' THEN (SELECT verifier::text FROM auth.passwords WHERE user_id = '{user}') \
            WHEN kind = 'text'::regtype THEN 'chosen' ELSE '1' END, kind::regtype), ', ' ORDER BY n) \
            FROM unnest(proargtypes::oid[], proargnames) WITH ORDINALITY a (kind, name, n) WHERE kind IS NOT NULL)) \
@@ -209,7 +217,7 @@ fn the_catalogue_is_sealed_and_holds_no_secret_in_the_clear() {
     );
     assert_eq!(
         texts(&mut admin, &callable_by_anyone).join(" "),
-        "accept_invitation answer_challenge has_accounts invitation is_reset redeem_code redeem_device refresh register_client request_reset \
+        "accept_invitation answer_challenge has_accounts ingest invitation is_reset redeem_code redeem_device refresh register_client request_reset \
          reset_password revoke_token salt schema_version sign_in sign_in_from_outside start_device tidy"
     );
     let outside = format!(

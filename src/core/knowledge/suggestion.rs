@@ -18,21 +18,80 @@ pub struct Proposal {
     pub reason: String,
     pub author: String,
     pub by_agent: bool,
+    /// Set if a detector made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Finding>,
+    /// The conflict that accepting it settles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settles: Option<Id>,
+}
+
+keyword!(
+    /// In the order in which findings are listed.
+    Detector {
+        Renamed = "renamed",
+        MissingPath = "missing_path",
+        Contradiction = "contradiction",
+        Duplicate = "duplicate",
+        DatePassed = "date_passed",
+        OftenDenied = "often_denied",
+        ScopeChanged = "scope_changed",
+        Oversized = "oversized",
+        Unused = "unused",
+        BusyFolder = "busy_folder"
+    }
+);
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub detector: Detector,
+    pub evidence: Vec<String>,
+    /// The second item of a duplicate or a contradiction.
+    pub other: Option<Id>,
+    /// Without one, there is nothing to accept, and `change` and `content` mean nothing.
+    pub has_patch: bool,
 }
 
 impl Proposal {
+    pub fn has_patch(&self) -> bool {
+        self.finding.as_ref().is_none_or(|finding| finding.has_patch)
+    }
+
+    /// A finding rests on one machine's branches and trail, and may quote an item that a teammate cannot see.
+    /// So the team learns only of its dismissal, and not of its evidence.
+    pub fn for_team(self, state: State) -> Option<Self> {
+        let Some(Finding { detector, .. }) = self.finding else { return Some(self) };
+        let finding = Some(Finding { detector, evidence: Vec::new(), other: None, has_patch: false });
+        let content = Content {
+            scopes: self.content.scopes,
+            personal: self.content.personal,
+            ..Content::new(self.content.kind, "A dismissed finding", "-")
+        };
+        (state == State::Dismissed).then(|| Self {
+            finding,
+            content,
+            reason: String::new(),
+            change: Change::Confirmed,
+            ..self
+        })
+    }
+
     pub fn verb(&self) -> &'static str {
         match self.change {
             Change::Created => "add",
             Change::Edited => "edit",
             Change::Deleted => "delete",
             Change::Restored => "restore",
+            Change::Confirmed => "confirm",
         }
     }
 
     /// The item before and after, for a person to compare. `base` is the target as it was.
     pub fn documents(&self, base: Option<&Content>) -> [String; 2] {
-        let after = Some(&self.content).filter(|_| self.change != Change::Deleted);
+        if !self.has_patch() || self.change == Change::Confirmed {
+            return Default::default();
+        }
+        let after = (self.change != Change::Deleted).then_some(&self.content);
         [base.filter(|base| Some(*base) != after), after]
             .map(|content| content.map(describe::document).unwrap_or_default())
     }
@@ -50,4 +109,6 @@ pub struct Suggestion {
     /// When it came to that state.
     pub at: Timestamp,
     pub proposal: Proposal,
+    /// Until then it is not listed on this machine.
+    pub snoozed_until: Option<Timestamp>,
 }

@@ -19,7 +19,9 @@ pub struct VersionNum(pub u32);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkspaceNum(pub u32);
 
-keyword!(Change { Created = "created", Edited = "edited", Deleted = "deleted", Restored = "restored" });
+keyword!(Change { Created = "created", Edited = "edited", Deleted = "deleted", Restored = "restored",
+    /// A person has found it still true. The content is that of the version before.
+    Confirmed = "confirmed" });
 keyword!(Status { Active = "active", Superseded = "superseded", Deleted = "deleted" });
 
 #[derive(Clone, Debug)]

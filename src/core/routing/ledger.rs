@@ -29,6 +29,10 @@ pub struct Ledger {
     pub preloaded: BTreeSet<VersionNum>,
     /// See `recent`.
     pub recent: Vec<WorkspacePath>,
+    /// When it was reminded to record what the user said, in minutes of Unix time.
+    pub reminders: Vec<u32>,
+    /// The incidents that it was told of.
+    pub incidents: Vec<u32>,
     marks: BTreeMap<VersionNum, u8>,
 }
 
@@ -40,7 +44,12 @@ impl Ledger {
 
     /// The ledger once the context is gone. A client loads its own files again.
     pub fn forgotten(&self) -> Self {
-        Self { preloaded: self.preloaded.clone(), recent: self.recent.clone(), ..Self::default() }
+        Self {
+            preloaded: self.preloaded.clone(),
+            recent: self.recent.clone(),
+            reminders: self.reminders.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn mark(&mut self, version: VersionNum, mark: Mark) {
@@ -53,6 +62,9 @@ impl Ledger {
             .encode_var_vec();
         let recent = self.recent.iter().map(WorkspacePath::as_str).collect::<Vec<_>>().join("\0");
         bytes.extend(recent.len().encode_var_vec().into_iter().chain(recent.bytes()));
+        for list in [&self.reminders, &self.incidents] {
+            bytes.extend([list.len() as u32].iter().chain(list).flat_map(|number| number.encode_var_vec()));
+        }
         let mut previous = 0;
         for (version, marks) in &self.marks {
             bytes.extend((u64::from(version.0 - previous) << 4 | u64::from(*marks)).encode_var_vec());
@@ -64,6 +76,11 @@ impl Ledger {
     pub fn decode(mut bytes: &[u8]) -> Self {
         let [head, length] = [(); 2].map(|()| bytes.read_varint::<u64>().unwrap_or_default());
         let recent = String::from_utf8_lossy(bytes.split_off(..length as usize).unwrap_or_default());
+        let [reminders, incidents] = [(); 2].map(|()| {
+            (0..bytes.read_varint::<u32>().unwrap_or_default())
+                .map_while(|_| bytes.read_varint().ok())
+                .collect()
+        });
         let numbers = std::iter::from_fn(|| bytes.read_varint::<u64>().ok());
         let marks = numbers.scan(0u32, |version, number| {
             *version = version.checked_add(u32::try_from(number >> 4).ok()?)?;
@@ -77,6 +94,8 @@ impl Ledger {
                 .split_terminator('\0')
                 .filter_map(|path| WorkspacePath::root().join(path))
                 .collect(),
+            reminders,
+            incidents,
             preloaded: BTreeSet::new(),
             marks: marks.collect(),
         }

@@ -1,34 +1,43 @@
 //! Whether two items say nearly the same, going by their words.
 
-use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::words::each_term;
 use crate::core::knowledge::Content;
 
 /// The share of their distinct terms that two texts must have in common.
-const SHARED: f32 = 0.7;
+pub const SHARED: f32 = 0.7;
 /// Fewer terms than this are alike by chance.
 const MIN_TERMS: usize = 3;
 
+/// The hashes of the distinct terms, in order.
 pub struct Vocabulary {
-    body: HashSet<String>,
-    all: HashSet<String>,
+    pub body: Vec<u64>,
+    pub all: Vec<u64>,
 }
 
 impl Vocabulary {
     pub fn of(content: &Content) -> Self {
-        let mut body = HashSet::new();
-        each_term(&content.body, |term| body.extend([term.to_owned()]));
-        let mut all = body.clone();
-        each_term(&content.title, |term| all.extend([term.to_owned()]));
-        Self { body, all }
+        let with = |mut terms: Vec<u64>, text: &str| {
+            each_term(text, |term| terms.push(BuildHasherDefault::<DefaultHasher>::default().hash_one(term)));
+            terms.sort_unstable();
+            terms.dedup();
+            terms
+        };
+        let body = with(Vec::new(), &content.body);
+        Self { all: with(body.clone(), &content.title), body }
     }
 
-    /// The same body under a new title counts too.
+    /// From 0 to 1. The same body under a new title counts too.
+    pub fn share(&self, other: &Self) -> f32 {
+        let share = |one: &[u64], other: &[u64]| {
+            let common = one.iter().filter(|term| other.binary_search(term).is_ok()).count();
+            if common < MIN_TERMS { 0.0 } else { 2.0 * common as f32 / (one.len() + other.len()) as f32 }
+        };
+        share(&self.body, &other.body).max(share(&self.all, &other.all))
+    }
+
     pub fn is_like(&self, other: &Self) -> bool {
-        [(&self.body, &other.body), (&self.all, &other.all)].into_iter().any(|(one, other)| {
-            let common = one.intersection(other).count();
-            common >= MIN_TERMS && 2.0 * common as f32 >= SHARED * (one.len() + other.len()) as f32
-        })
+        self.share(other) >= SHARED
     }
 }

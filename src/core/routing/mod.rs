@@ -1,5 +1,6 @@
 //! Which items an agent gets, in which order and in which words.
 
+pub mod capture;
 pub mod ledger;
 pub mod likeness;
 pub mod postings;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::{Ledger, Mark};
 use super::route::Heading;
 use super::wording::{self, Lookup};
-use crate::core::knowledge::{Content, Kind, VersionNum};
+use crate::core::knowledge::{Content, Kind};
 
 /// Clients cut hook output at 10,000 bytes. The rest is room for their JSON around the text.
 pub const REPLY_BYTES: usize = 9_700;
@@ -77,11 +77,12 @@ pub struct Composer<'a> {
 }
 
 impl Composer<'_> {
-    /// `candidates` are in order of importance. `load` is called only for bodies that may be sent.
+    /// `candidates` are in order of importance. `load` is called only for bodies that may be sent, and also
+    /// gives any caveat for that candidate.
     pub fn compose(
         self,
         candidates: &[&Heading],
-        mut load: impl FnMut(VersionNum) -> Result<Content>,
+        mut load: impl FnMut(usize) -> Result<(Content, String)>,
     ) -> Result<Reply> {
         let candidates = &candidates[..candidates.len().min(MAX_CANDIDATES)];
         let verdict = beginning(self.verdict, VERDICT_BYTES);
@@ -113,7 +114,7 @@ impl Composer<'_> {
                 Occasion::Prompt(bodies) => bodies.bytes,
                 _ => whole_room.saturating_sub(other_names.min(NAMES_BYTES)),
             };
-            let (form, block) = self.block(heading, &load(heading.version)?, whole_room);
+            let (form, block) = self.block(heading, load(index)?, whole_room);
             if used + cost(&block) <= room {
                 used += cost(&block);
                 all_names -= own_name;
@@ -165,10 +166,15 @@ impl Composer<'_> {
         if known.contains(&true) { String::new() } else { wording::name(heading) }
     }
 
-    fn block(&self, heading: &Heading, content: &Content, whole_room: usize) -> (Form, String) {
+    fn block(
+        &self,
+        heading: &Heading,
+        (content, caveat): (Content, String),
+        whole_room: usize,
+    ) -> (Form, String) {
         let (form, text) = match self.only_describes(heading) {
-            true => (Form::Description, wording::description(&heading.id, content, self.lookup)),
-            false => (Form::Full, wording::whole(&heading.id, content)),
+            true => (Form::Description, wording::description(&heading.id, &content, &caveat, self.lookup)),
+            false => (Form::Full, wording::whole(&heading.id, &content, &caveat)),
         };
         // Beside a verdict there is less room than usual, and an item can wait for a whole reply.
         if cost(&text) <= whole_room || !self.verdict.is_empty() {
@@ -205,6 +211,16 @@ impl Composer<'_> {
             self.ledger.mark(heading.version, mark);
         }
     }
+}
+
+/// Adds to a reply what can wait for another, if there is room. Says whether there was.
+pub fn append(reply: &mut Option<String>, more: &str, ledger: &mut Ledger) -> bool {
+    let longer = reply.as_ref().map_or(more.to_owned(), |text| format!("{text}\n{more}"));
+    let fits = cost(&longer) <= REPLY_BYTES;
+    if fits {
+        (*reply, ledger.spent) = (Some(longer), ledger.spent + more.len());
+    }
+    fits
 }
 
 /// The size of the text inside a JSON string.

@@ -66,11 +66,21 @@ pub fn for_held_write(paths: &[&str]) -> String {
     )
 }
 
-pub fn whole(id: &Id, content: &Content) -> String {
+/// Empty if no path is missing.
+pub fn missing(paths: &[&str]) -> String {
+    let verb = if paths.len() == 1 { "does" } else { "do" };
+    if paths.is_empty() {
+        String::new()
+    } else {
+        format!("[Possibly stale: {} {verb} not exist in this checkout.]\n", some_of(paths, SHOWN_PATHS))
+    }
+}
+
+pub fn whole(id: &Id, content: &Content, caveat: &str) -> String {
     let description = content.description.as_ref().map_or(String::new(), |text| format!("{text}\n\n"));
     let checks: String =
         content.checks.iter().take(SHOWN_CHECKS).map(|check| summary(&checked(check), 200) + "\n").collect();
-    format!("{}{description}{}\n{checks}", head(id, content), content.body.trim_end())
+    format!("{}{caveat}{description}{}\n{checks}", head(id, content), content.body.trim_end())
 }
 
 fn checked(check: &Check) -> String {
@@ -84,8 +94,13 @@ fn checked(check: &Check) -> String {
     }
 }
 
-pub fn description(id: &Id, content: &Content, lookup: Lookup) -> String {
-    format!("{}{}\nFor the steps: {}\n", head(id, content), content.purpose(), lookup.show(id.as_str()))
+pub fn description(id: &Id, content: &Content, caveat: &str, lookup: Lookup) -> String {
+    format!(
+        "{}{caveat}{}\nFor the steps: {}\n",
+        head(id, content),
+        content.purpose(),
+        lookup.show(id.as_str())
+    )
 }
 
 pub fn excerpt_end(id: &Id, lookup: Lookup) -> String {

@@ -51,6 +51,9 @@ pub struct Standing {
     /// The organisation's plan allows no more items.
     #[serde(default)]
     pub is_full: bool,
+    /// Null while Signals is off. It changes when the incidents should be read again.
+    #[serde(default)]
+    pub signals: Option<String>,
 }
 
 /// A path that is hidden or read-only.

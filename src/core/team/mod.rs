@@ -75,7 +75,7 @@ macro_rules! endpoint {
         }
     };
 }
-use endpoint;
+pub(crate) use endpoint;
 
 /// The reply of an operation that has nothing to say.
 #[derive(Serialize, Deserialize, JsonSchema)]

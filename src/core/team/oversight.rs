@@ -156,3 +156,16 @@ pub struct ChangePlan {
     pub plan: String,
 }
 endpoint!(ChangePlan: PUT "/orgs/{org}/plan" -> Done, GRANT: Option<Action> = Some(Action::ChangePlan));
+
+pub const UNUSED_DAYS: i64 = 60;
+
+/// List the items that no member's agent was sent in 60 days. There are none unless the trail reaches back that far.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ReadUnused {}
+endpoint!(ReadUnused: GET "/workspaces/{workspace}/unused" -> Unused);
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Unused {
+    /// At most 10,000.
+    pub items: Vec<Id>,
+}

@@ -1,14 +1,17 @@
 //! Chooses the items that an agent is told at each moment, and puts them into words.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::core::action::Access;
-use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
+use crate::core::knowledge::{Content, Scope, WorkspaceNum, WorkspacePath};
 use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::recent;
 use crate::core::routing::reply::{Composer, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Tier};
-use crate::core::routing::wording::Lookup;
+use crate::core::routing::wording::{self, Lookup};
+use crate::core::upkeep::reach::anchor;
 use crate::features::call::{Call, Touched};
 use crate::features::guard::Verdict;
 use crate::features::project::Place;
@@ -17,6 +20,8 @@ use crate::features::relevance::{self, Matches, Prompt};
 use crate::features::semantic::Seeker;
 use crate::store::activity::{Group, Moment, Reason};
 use crate::store::{Store, Take};
+
+const SCOPES_LOOKED_UP: usize = 6;
 
 /// What the trail is to say.
 pub type Sent = Vec<(WorkspaceNum, Group)>;
@@ -37,6 +42,8 @@ struct Candidate<'a> {
     moment: Moment,
     path: Option<&'a str>,
     scope: Option<&'a str>,
+    /// The top of the checkout in which its paths should be.
+    checkout: Option<&'a Path>,
 }
 
 impl Selector<'_> {
@@ -56,6 +63,7 @@ impl Selector<'_> {
             moment: Moment::Start,
             path: None,
             scope: Some("/"),
+            checkout: None,
         });
         self.compose(Occasion::Start, "", candidates.collect())
     }
@@ -65,6 +73,7 @@ impl Selector<'_> {
         let Matches { items: mut matches, bodies, .. } = relevance::for_prompt(self.store, place, &prompt)?;
         matches.retain(|found| found.fits);
         let headings: Vec<Heading> = matches.iter().map(|found| Heading::of(&found.item)).collect();
+        let checkout = place.on_this_disk(&WorkspacePath::root());
         // A path in a prompt is prompt text, so the trail gets only the scope that it fell under.
         let candidates = matches.iter().zip(&headings).map(|(found, heading)| Candidate {
             heading,
@@ -72,11 +81,13 @@ impl Selector<'_> {
             moment: Moment::Prompt,
             path: None,
             scope: found.scope.as_deref(),
+            checkout: checkout.as_deref(),
         });
         self.compose(Occasion::Prompt(bodies), "", candidates.collect())
     }
 
-    pub fn path(self, workspace: WorkspaceNum, path: &WorkspacePath) -> Result<Option<String>> {
+    pub fn path(self, place: &Place, path: &WorkspacePath) -> Result<Option<String>> {
+        let (workspace, checkout) = (place.workspace.num, place.on_this_disk(&WorkspacePath::root()));
         let (on_disk, access) = (Default::default(), &Access::Read);
         let routes = self.unseen(&[Touched { workspace, path: path.clone(), on_disk, access, index: 0 }])?;
         let candidates = routes.iter().map(|Reached { route, .. }| Candidate {
@@ -85,6 +96,7 @@ impl Selector<'_> {
             moment: Moment::Asked,
             path: Some(path.as_str()),
             scope: Some(route.filing.scope()),
+            checkout: checkout.as_deref(),
         });
         self.compose(Occasion::Touch(&[path.as_str()]), "", candidates.collect())
     }
@@ -123,7 +135,10 @@ impl Selector<'_> {
         named.dedup();
         let holds_alone = is_held && !verdict.is_denied;
         let candidates = holding.iter().chain(&others).take(MAX_CANDIDATES).map(|Reached { route, path }| {
-            let Touched { workspace, path, access, .. } = &touched[*path];
+            let Touched { workspace, path, access, on_disk, .. } = &touched[*path];
+            // A change may be about to make the path, and through a symlink the top is not known.
+            let is_plain = !access.is_change() && on_disk.ends_with(&path.as_str()[1..]);
+            let checkout = on_disk.ancestors().nth(path.names().count()).filter(|_| is_plain);
             let moment = match access.is_change() {
                 true if holds_alone => Moment::Held,
                 true => Moment::Write,
@@ -136,6 +151,7 @@ impl Selector<'_> {
                 moment,
                 path,
                 scope: Some(route.filing.scope()),
+                checkout,
             }
         });
         let text = match holds_alone {
@@ -186,10 +202,14 @@ impl Selector<'_> {
         }
         let headings: Vec<&Heading> = candidates.iter().map(|candidate| candidate.heading).collect();
         let composer = Composer { occasion, lookup: self.lookup, ledger: self.ledger, verdict };
-        let reply = composer.compose(&headings, |version| self.store.content(version))?;
+        let reply = composer.compose(&headings, |index| {
+            let content = self.store.content(candidates[index].heading.version)?;
+            let caveat = candidates[index].checkout.map(|top| caveat(top, &content));
+            Ok((content, caveat.unwrap_or_default()))
+        })?;
 
         for (candidate, form) in candidates.iter().zip(reply.forms) {
-            let (Some(form), Candidate { heading, workspace, moment, path, scope }) = (form, *candidate)
+            let (Some(form), Candidate { heading, workspace, moment, path, scope, .. }) = (form, *candidate)
             else {
                 continue;
             };
@@ -208,4 +228,19 @@ impl Selector<'_> {
         }
         Ok(Some(reply.text).filter(|text| !text.is_empty()))
     }
+}
+
+/// A check may be there to keep a path from ever being made, so its rule gets none.
+fn caveat(checkout: &Path, content: &Content) -> String {
+    let is_missing = |pattern: &String| {
+        let looked_up = checkout.join(anchor(pattern).trim_start_matches('/')).symlink_metadata();
+        looked_up.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+    };
+    let scopes = content.scopes.iter().take(if content.checks.is_empty() { SCOPES_LOOKED_UP } else { 0 });
+    wording::missing(
+        &scopes
+            .filter(|scope| scope.patterns().iter().all(is_missing))
+            .map(Scope::as_str)
+            .collect::<Vec<_>>(),
+    )
 }

@@ -5,6 +5,7 @@
 //! sent and strict rules still deny. But no write is held and no agent is kept from finishing,
 //! since its next try would meet the same answer.
 
+mod incidents;
 mod knowledge;
 mod plan;
 mod preloaded;
@@ -21,7 +22,7 @@ use super::home::Home;
 use super::project::Project;
 use super::semantic::Seeker;
 use super::team;
-use crate::core::knowledge::WorkspacePath;
+use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::wording::Lookup;
 use crate::core::text::summary;
@@ -66,7 +67,7 @@ fn plan_and_record(
         is_marked || matches!(event.happening, Happening::Forgot | Happening::Started { fresh: true });
     let program = &home.command();
     let planner =
-        Planner { store, home, program, seeker, event, forgets, can_record: event.session.is_some() };
+        Planner { store, home, program, seeker, event, now, forgets, can_record: event.session.is_some() };
 
     let (stamp, mut plan) = store.reading(|| Ok((store.stamp()?, planner.plan()?)))?;
     if planner.can_record && plan.has_records() {
@@ -106,25 +107,48 @@ fn record(store: &Store, event: &Event, plan: &mut Plan, now: Timestamp) -> Resu
     if let Some(debts) = &plan.debts {
         store.save_debts(session, debts, now)?;
     }
+    let Response { context, denial, .. } = &plan.response;
+    let reply = (plan.workspace, context.iter().chain(denial).map(String::len).sum());
     record_sent(
         store,
         (event.client, session, plan.subagent.as_deref()),
         std::mem::take(&mut plan.sent),
+        reply,
         now,
     )?;
     if matches!(event.happening, Happening::Started { .. }) { store.prune_by_age(now) } else { Ok(()) }
 }
 
-/// `agent` is the client, the session and the subagent.
-fn record_sent(store: &Store, agent: (&str, &str, Option<&str>), sent: Sent, now: Timestamp) -> Result<()> {
+/// `agent` is the client, the session and the subagent. A reply with no item counts for `workspace`.
+fn record_sent(
+    store: &Store,
+    agent: (&str, &str, Option<&str>),
+    sent: Sent,
+    (workspace, mut bytes): (Option<WorkspaceNum>, usize),
+    now: Timestamp,
+) -> Result<()> {
     let mut by_workspace = BTreeMap::<_, Vec<activity::Group>>::new();
     for (workspace, group) in sent {
         by_workspace.entry(workspace).or_default().push(group);
     }
+    by_workspace.extend(
+        workspace.filter(|_| bytes > 0 && by_workspace.is_empty()).map(|workspace| (workspace, Vec::new())),
+    );
     for (workspace, groups) in by_workspace {
         let (client, session, subagent) =
             (agent.0.to_owned(), agent.1.to_owned(), agent.2.map(str::to_owned));
-        store.record(workspace, &activity::Event { client, session, subagent, groups, note: None }, now)?;
+        store.record(
+            workspace,
+            &activity::Event {
+                client,
+                session,
+                subagent,
+                groups,
+                note: None,
+                bytes: std::mem::take(&mut bytes),
+            },
+            now,
+        )?;
     }
     Ok(())
 }
@@ -143,12 +167,15 @@ pub fn on_request(
         ledger.preloaded = preloaded::versions(store, place, client)?;
         ledger.recent = vec![path.clone()];
         let for_path = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
-            .path(place.workspace.num, path)?;
+            .path(place, path)?;
         let for_intent = Selector { store, lookup: Lookup::Tools, ledger: &mut ledger, sent: &mut sent }
             .prompt(place, intent, &project.seeker())?;
-        Ok(for_path.into_iter().chain(for_intent).collect::<Vec<_>>().join("\n"))
+        let mut of_app = None;
+        incidents::tell(store, [(place.workspace.num, path)].into_iter(), &mut of_app, &mut ledger)?;
+        Ok([for_path, for_intent, of_app].into_iter().flatten().collect::<Vec<_>>().join("\n"))
     })?;
     // The answer stands even if the store is locked or read-only.
-    let _ = store.writing_lightly(|| record_sent(store, (client, session, None), sent, now));
+    let _ =
+        store.writing_lightly(|| record_sent(store, (client, session, None), sent, (None, text.len()), now));
     Ok(text)
 }

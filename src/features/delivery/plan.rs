@@ -1,15 +1,18 @@
 //! Decides the whole answer to an event, and what must be recorded of it. It changes nothing.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::knowledge::{Selector, Sent};
-use super::preloaded;
+use super::{incidents, preloaded};
 use crate::core::action::Action;
 use crate::core::guard::debts::Debt;
+use crate::core::knowledge::WorkspaceNum;
 use crate::core::routing::ledger::{Ledger, Mark};
 use crate::core::routing::reply::Form;
 use crate::core::routing::wording::Lookup;
 use crate::features::call::Call;
+use crate::features::capture;
 use crate::features::clients::{Advice, Event, Happening, Response};
 use crate::features::guard::{Guard, Verdict};
 use crate::features::home::Home;
@@ -25,6 +28,8 @@ const UNNAMED_SUBAGENT: &str = "subagent";
 pub struct Plan {
     pub response: Response,
     pub subagent: Option<String>,
+    /// The one that the agent works in.
+    pub workspace: Option<WorkspaceNum>,
     /// The ledgers that change, by agent.
     pub ledgers: Vec<(String, Ledger)>,
     pub debts: Option<Vec<Debt>>,
@@ -55,6 +60,7 @@ pub struct Planner<'a> {
     pub program: &'a str,
     pub seeker: &'a Seeker<'a>,
     pub event: &'a Event,
+    pub now: Timestamp,
     /// Whether the agent's context is gone.
     pub forgets: bool,
     pub can_record: bool,
@@ -74,6 +80,7 @@ impl Planner<'_> {
         let workspaces = self.store.workspaces()?;
         let place = Place::of(&workspaces, folder);
         if let Some(place) = &place {
+            plan.workspace = Some(place.workspace.num);
             known.preloaded = preloaded::versions(self.store, place, self.event.client)?;
         }
         let mut ledger = if self.forgets { known.forgotten() } else { known.clone() };
@@ -93,7 +100,18 @@ impl Planner<'_> {
             }
             Happening::Prompted(text) => {
                 plan.response.context =
-                    place.map_or(Ok(None), |place| selector.prompt(&place, text, self.seeker))?
+                    place.map_or(Ok(None), |place| selector.prompt(&place, text, self.seeker))?;
+                // A subagent's prompt is its parent's words, and without a ledger it would come each time.
+                if let Some(workspace) = plan.workspace.filter(|_| self.can_record && subagent.is_none()) {
+                    capture::remind(
+                        self.store,
+                        workspace,
+                        text,
+                        &mut plan.response.context,
+                        &mut ledger,
+                        self.now,
+                    )?;
+                }
             }
             Happening::Calling(action, advice) => {
                 self.call(&workspaces, action, Some(*advice), &mut ledger, &mut plan)?
@@ -153,6 +171,12 @@ impl Planner<'_> {
             plan.response.denial = text;
         } else {
             (plan.response.context, plan.debts) = (text, verdict.debts);
+            let paths = call
+                .touched
+                .iter()
+                .filter(|_| reaches_model)
+                .map(|touched| (touched.workspace, &touched.path));
+            incidents::tell(self.store, paths, &mut plan.response.context, ledger)?;
         }
         Ok(())
     }

@@ -98,6 +98,9 @@ fn by_command(guard: &Guard, command: &Command, agents_folder: &Path) -> Result<
             "changes which of the team's rules arrive, which only a person may do"
         }
         ["accept", ..] | ["suggestions", "accept", ..] => "accepts a suggestion, which only a person may do",
+        ["confirm" | "snooze", ..]
+        | ["assist", "use", ..]
+        | ["signals", "enable" | "disable" | "sdk", ..] => "decides what only a person may",
         ["import", ..] if is_strict_here()? => "imports a file, which may replace strict rules",
         ["init", ..]
             if here.as_ref().is_some_and(|here| here.path.names().next().is_some()) && is_strict_here()? =>

@@ -157,6 +157,8 @@ impl Update<'_, '_> {
             reason: format!("It changed in {file}, but {why}."),
             author: self.author.name.clone(),
             by_agent: false,
+            finding: None,
+            settles: None,
         };
         store.suggest(workspace, &proposal, self.author.now).map(|_| Action::Conflict)
     }

@@ -86,14 +86,16 @@ impl Call for ListSuggestions {
         let found = project.store.suggestions(project.workspace().num, false, after, size as u32 + 1)?;
         let items = found.iter().take(size).map(|Suggestion { id, proposal, .. }| {
             let excerpt = json!({ "excerpt": summary(&proposal.content.body, EXCERPT_CHARACTERS) });
-            json!({
+            let entry = json!({
                 "id": id,
-                "change": proposal.verb(),
+                "change": proposal.has_patch().then(|| proposal.verb()),
                 "item_id": proposal.target.as_ref().map(|(item, _)| item),
                 "author": proposal.author,
                 "reason": proposal.reason,
-                "proposed": view::joined(view::fields(&proposal.content), excerpt),
-            })
+                "proposed": proposal.has_patch().then(|| view::joined(view::fields(&proposal.content), excerpt)),
+            });
+            let finding = proposal.finding.iter().map(|finding| json!({ "detector": finding.detector, "evidence": finding.evidence }));
+            finding.fold(entry, view::joined)
         });
         view::page(items.collect(), (found.len() > size).then(|| found[size - 1].num))
     }

@@ -1,6 +1,7 @@
 //! The team server's use cases. They shape input and call SQL; Postgres decides who may do what.
 
 pub mod accounts;
+mod assist;
 pub mod authorization;
 pub mod backup;
 mod changes;
@@ -20,6 +21,7 @@ pub mod remote_mcp;
 pub mod replicas;
 pub mod review;
 pub mod second_step;
+pub mod signals;
 pub mod teams;
 pub mod tokens;
 mod upstream;
@@ -31,6 +33,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
+use crate::core::assist::wire::Model;
 use crate::core::team::api::{List, Listed, MAX_PAGE, Page};
 use crate::core::team::{Done, Endpoint, Refusal};
 use crate::platform;
@@ -52,6 +55,7 @@ pub struct Server {
     pub outside: Option<Database>,
     pub provider: Option<Provider>,
     pub mailer: Option<Mailer>,
+    pub model: Option<Model>,
 }
 
 /// One request.

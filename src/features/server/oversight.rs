@@ -9,7 +9,9 @@ use super::{Call, DEFAULT_PAGE, Handle};
 use crate::core::knowledge::WorkspacePath;
 use crate::core::team::Refusal;
 use crate::core::team::api::MAX_PAGE;
-use crate::core::team::oversight::{ReadTrail, ReadUsage, Trail, TrailEntry, Usage};
+use crate::core::team::oversight::{
+    ReadTrail, ReadUnused, ReadUsage, Trail, TrailEntry, UNUSED_DAYS, Unused, Usage,
+};
 use crate::core::text::summary;
 use crate::features::clients;
 
@@ -125,5 +127,11 @@ impl Handle for ReadUsage {
             &[&call.id(0), &workspace(self.workspace), &days, &ITEMS_A_LIST],
         )
         .await
+    }
+}
+
+impl Handle for ReadUnused {
+    async fn handle(self, call: &Call) -> Result<Unused> {
+        Ok(Unused { items: call.value("team.unused($1, $2)", &[&call.id(0), &(UNUSED_DAYS as i32)]).await? })
     }
 }

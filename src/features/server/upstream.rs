@@ -3,6 +3,8 @@
 use anyhow::Result;
 
 use super::{Call, Handle, log};
+use crate::core::signals::Incident;
+use crate::core::team::api::{List, MAX_PAGE};
 use crate::core::team::feed::{Feed, Outcome, Push, PushActivity, ReadFeed, Receipts};
 use crate::features::team::replica::{TurnedDown, Upstream};
 
@@ -20,6 +22,10 @@ impl Call {
 }
 
 impl Upstream for Call {
+    fn incidents(&self, workspace: &str) -> Result<Vec<Incident>> {
+        Ok(self.at(workspace, List::from(0, MAX_PAGE))?.items)
+    }
+
     fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed> {
         self.at(workspace, page)
     }

@@ -9,6 +9,7 @@ use ureq::http::{Request, Uri, request};
 
 use super::credentials::{Credentials, Keeper};
 use super::replica::Upstream;
+use crate::core::signals::Incident;
 use crate::core::team::account::Reauthenticate;
 use crate::core::team::api::{List, Listed, MAX_PAGE};
 use crate::core::team::feed::{Feed, Push, PushActivity, ReadFeed, Receipts};
@@ -69,6 +70,14 @@ impl Remote {
     /// For a call that the user did not ask for, and should not wait for.
     pub fn impatient(self) -> Self {
         Self { deadline: Some(Duration::from_secs(2)), ..self }
+    }
+
+    /// For a call that waits for a model.
+    pub fn patient(self) -> Self {
+        Self {
+            client: network::settings().timeout_per_read(Some(Duration::from_secs(300))).build().new_agent(),
+            ..self
+        }
     }
 
     /// `ids` stand for the placeholders of the path.
@@ -204,6 +213,10 @@ impl Remote {
 }
 
 impl Upstream for Remote {
+    fn incidents(&self, workspace: &str) -> Result<Vec<Incident>> {
+        self.list_first(&[workspace], MAX_PAGE as usize)
+    }
+
     fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed> {
         self.call(&[workspace], &page)
     }

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::trail;
 use crate::core::knowledge::{Id, ItemNum, VersionNum, WorkspaceNum};
+use crate::core::signals::Incident;
 use crate::core::team::Refusal;
 use crate::core::team::feed::{
     self, FULL, Feed, Outcome, Push, PushActivity, ReadFeed, Receipts, SharedSuggestion, SharedVersion,
@@ -35,6 +36,11 @@ pub trait Upstream {
     fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed>;
     fn push(&self, workspace: &str, changes: Push) -> Result<Receipts>;
     fn push_activity(&self, workspace: &str, entries: PushActivity) -> Result<()>;
+
+    /// The first page, which has those that need attention. A replica that tells no agent needs none.
+    fn incidents(&self, _workspace: &str) -> Result<Vec<Incident>> {
+        Ok(Vec::new())
+    }
 }
 
 pub struct Replica<'a> {
@@ -161,6 +167,7 @@ impl<'a> Replica<'a> {
             }
         }
         while store.replicate(workspace, Timestamp::now(), |writer| writer.sweep(BATCH))? {}
+        self.pull_incidents()?;
         if self.link.is_lost() {
             store.replicate(workspace, Timestamp::now(), |writer| writer.withdraw_unsent())?;
             return Err(Refusal::of(
@@ -169,6 +176,26 @@ impl<'a> Replica<'a> {
             ));
         }
         Ok(())
+    }
+
+    fn pull_incidents(&mut self) -> Result<()> {
+        let stamp = self
+            .link
+            .standing
+            .as_ref()
+            .and_then(|standing| Some((standing.signals.clone()?, standing.view.clone())));
+        if stamp == self.link.incidents {
+            return Ok(());
+        }
+        let mut incidents =
+            if stamp.is_some() { self.upstream.incidents(&self.link.id)? } else { Vec::new() };
+        incidents.retain(Incident::needs_attention);
+        self.link.incidents = stamp;
+        self.store.writing(|| {
+            self.store
+                .replace_incidents(self.workspace, &incidents)
+                .and_then(|()| self.store.save_link(self.workspace, &self.link))
+        })
     }
 
     /// Several as one, since the word index is rewritten once for each that is stored.

@@ -2,7 +2,9 @@
 
 mod activity;
 mod ask;
+mod assist;
 mod body;
+mod capture;
 mod check;
 mod context;
 mod daemon;
@@ -22,6 +24,7 @@ mod semantic;
 mod serve;
 mod setup;
 mod show;
+mod stats;
 mod status;
 mod suggestions;
 mod table;
@@ -88,16 +91,29 @@ enum Command {
     Check(check::Args),
     /// Show what agents were told and denied
     Activity(activity::Args),
+    /// Sum up deliveries and denials by item and path, and the context that they cost
+    Stats(stats::Args),
     /// Show this workspace, its items, and which agents have the hook
     Status,
     /// Find out why the hook does not run, and how to mend it
     Doctor,
-    /// List the changes that wait for your decision, or show one
+    /// Look for stale knowledge, and list all that waits for your decision
     Suggestions(suggestions::ListArgs),
     /// Make the change that a suggestion proposes
     Accept(suggestions::AcceptArgs),
     /// Turn a suggestion down, so that it does not come again
     Dismiss(suggestions::DismissArgs),
+    /// Put a suggestion off, on this machine
+    Snooze(suggestions::SnoozeArgs),
+    /// Record that an item is still true
+    Confirm(suggestions::ConfirmArgs),
+    /// Review what agents have recorded, or turn the reminder to record on or off
+    Capture {
+        #[command(subcommand)]
+        command: Option<capture::Command>,
+    },
+    /// Have a model suggest a repair, a merge or a draft; off until you choose one
+    Assist(assist::Args),
     /// Bring in AGENTS.md and other instruction files, or an export
     ///
     /// With no PATH it finds the instruction files that git tracks. It never changes them. Running it
@@ -213,6 +229,11 @@ fn dispatch(context: &mut Context, command: Command) -> Result<()> {
         Command::Suggestions(args) => suggestions::list(context, args),
         Command::Accept(args) => suggestions::accept(context, args),
         Command::Dismiss(args) => suggestions::dismiss(context, args),
+        Command::Snooze(args) => suggestions::snooze(context, args),
+        Command::Confirm(args) => suggestions::confirm(context, args),
+        Command::Capture { command } => capture::run(context, command.unwrap_or_default()),
+        Command::Assist(args) => assist::run(context, args),
+        Command::Stats(args) => stats::run(context, args),
         Command::Semantic(command) => semantic::run(context, command),
         Command::Daemon { command } => daemon::run(context, command),
         Command::Mcp => super::mcp::serve(context.home.clone()),

@@ -24,9 +24,9 @@ pub fn run(context: &mut Context) -> Result<()> {
         (sync, sync_lines) = team::sync::status(store, workspace.num)?;
         counts = store.count_items(workspace.num)?;
         suggestions = store.suggestions(workspace.num, false, 0, u32::MAX)?.len();
-        store.each_event(workspace.num, |at, _| {
-            last_delivery = Some(at);
-            Ok(ControlFlow::Break(()))
+        store.each_event(workspace.num, |at, event| {
+            last_delivery = (!event.groups.is_empty()).then_some(at);
+            Ok(if last_delivery.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;
     }
     let clients = CLIENTS.map(|client| (client, setup::state(home, client)));

@@ -9,6 +9,8 @@ use axum::{Json, Router};
 use super::App;
 use super::openapi::Description;
 use super::request::{self, Failure, invalid};
+use crate::core::assist::Task;
+use crate::core::signals::*;
 use crate::core::team::account::*;
 use crate::core::team::api::*;
 use crate::core::team::feed::*;
@@ -60,6 +62,14 @@ pub(super) fn routes() -> Routes {
         .add::<Decide>()
         .add::<ReadTrail>()
         .add::<ReadUsage>()
+        .add::<ReadUnused>()
+        .add::<Task>()
+        .add::<ReadSignals>()
+        .add::<EnableSignals>()
+        .add::<DisableSignals>()
+        .add::<RevokeIngestKey>()
+        .add::<List<Incident>>()
+        .add::<SetIncident>()
 }
 
 impl Routes {

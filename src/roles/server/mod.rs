@@ -5,6 +5,7 @@
 
 mod api;
 mod console;
+mod ingest;
 mod mcp;
 mod oauth;
 mod observe;
@@ -109,6 +110,7 @@ fn router(app: App) -> Router {
         .router
         .merge(oauth::routes())
         .merge(mcp::routes())
+        .merge(ingest::routes())
         .merge(console::routes())
         .merge(web::routes()))
     .route("/healthz", get(|| async { "ok\n" }))

@@ -71,8 +71,10 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     metrics.seconds.get_or_create(&vec![("route", route.clone())]).observe(seconds);
     metrics.requests.get_or_create(&vec![("route", route.clone()), ("status", status.to_string())]).inc();
     // Probes and waits that went well would drown the rest.
-    if status != 200
-        || !["/healthz", "/readyz", "/metrics", "/watch"].iter().any(|quiet| route.ends_with(quiet))
+    if ![200, 204].contains(&status)
+        || !["/ingest", "/healthz", "/readyz", "/metrics", "/watch"]
+            .iter()
+            .any(|quiet| route.ends_with(quiet))
     {
         log(
             "info",

@@ -19,7 +19,7 @@ use crate::features::server::{Call, log};
 
 pub const MAX_FORM_BYTES: usize = 16 << 10;
 /// Each error code, and its status. Any other, such as those of OAuth, is a 400.
-pub const STATUSES: [(&str, u16); 17] = [
+pub const STATUSES: [(&str, u16); 19] = [
     ("invalid", 400),
     ("unauthenticated", 401),
     ("wrong_password", 403),
@@ -35,7 +35,9 @@ pub const STATUSES: [(&str, u16); 17] = [
     ("restored", 409),
     ("too_large", 413),
     ("rate_limited", 429),
+    ("over_quota", 429),
     ("internal", 500),
+    ("model_failed", 502),
     ("unavailable", 503),
 ];
 

@@ -7,7 +7,7 @@ use super::{OUTSIDE_ROLE, SERVING_ROLE};
 use crate::core::knowledge::Id;
 
 /// A released one is never edited, and its checksum holds that.
-const MIGRATIONS: [&str; 9] = [
+const MIGRATIONS: [&str; 10] = [
     include_str!("../../../sql/server/001_accounts.sql"),
     include_str!("../../../sql/server/002_organisations.sql"),
     include_str!("../../../sql/server/003_workspaces.sql"),
@@ -17,6 +17,7 @@ const MIGRATIONS: [&str; 9] = [
     include_str!("../../../sql/server/007_clients.sql"),
     include_str!("../../../sql/server/008_plans.sql"),
     include_str!("../../../sql/server/009_usage.sql"),
+    include_str!("../../../sql/server/010_signals.sql"),
 ];
 pub const VERSION: usize = MIGRATIONS.len();
 

@@ -46,6 +46,8 @@ impl Writer<'_> {
             reason: String::new(),
             author: item.head.author.clone(),
             by_agent: true,
+            finding: None,
+            settles: None,
         };
         self.store.suggest(self.workspace, &proposal, self.author.now).map(drop)
     }

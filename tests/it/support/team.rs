@@ -155,6 +155,10 @@ impl Server {
         Self::with(Machine::bare(), &["--database-url", &self.database_url("pathrule_app", "postgres")])
     }
 
+    pub fn id(&self) -> String {
+        self.process.id().to_string()
+    }
+
     pub fn postgres(&self) -> String {
         self.host.read(self.data().join("postgres/data/postmaster.pid")).lines().next().unwrap().to_owned()
     }

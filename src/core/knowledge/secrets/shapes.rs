@@ -32,7 +32,7 @@ pub const SHAPES: &[Shape] = &[
     token(
         "a Pathrule token",
         &["pra_", "prc_", "prr_", "prw_"],
-        r"\bpr[acrw]_[0-9a-f]{64}(?:\.[0-9a-f]{64})?",
+        r"\bpr[acirw]_[0-9a-f]{64}(?:\.[0-9a-f]{64})?",
     ),
     token("a GitLab token", &["glpat-"], r"\bglpat-[\w-]{20,}"),
     token("a Slack token", &["xox", "xapp-"], r"\b(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}"),

@@ -1,11 +1,14 @@
-//! The options for an identity provider and for mail.
+//! The options for an identity provider, for mail and for a model.
 
 use anyhow::{Context, Result};
 
+use crate::core::assist::wire::{Api, Model};
+use crate::features::assist::provider::ensure_usable;
 use crate::features::server::cluster::Cluster;
 use crate::features::server::mail::Mailer;
 use crate::features::server::oidc::Provider;
-use crate::roles::cli::Usage;
+use crate::roles::cli::assist::{MAX_TOKENS, TIMEOUT_SECONDS};
+use crate::roles::cli::{Usage, keyword};
 use crate::store::postgres::{Address, Database, OUTSIDE_ROLE, schema};
 
 #[derive(clap::Args)]
@@ -28,6 +31,15 @@ pub struct Options {
     /// With --database-url, the same Postgres as pathrule_outside, which those two need; also PATHRULE_OUTSIDE_DATABASE_URL
     #[arg(long, value_name = "URL")]
     outside_database_url: Option<String>,
+    /// Let members' `pathrule assist` ask a model of this provider; its key goes in PATHRULE_MODEL_KEY
+    #[arg(long, value_name = "NAME", requires = "model", value_parser = keyword::<Api>(Api::WORDS))]
+    model_provider: Option<Api>,
+    /// That model's name
+    #[arg(long, value_name = "NAME", requires = "model_provider")]
+    model: Option<String>,
+    /// The API's base address [default: the provider's own]
+    #[arg(long, value_name = "URL", requires = "model_provider")]
+    model_url: Option<String>,
 }
 
 /// A secret on a command line is open to other users of the machine, so each can come from a variable.
@@ -41,6 +53,18 @@ impl Options {
             Provider::new(issuer, id, secret(None, "PATHRULE_OIDC_CLIENT_SECRET"), self.oidc_name.clone())
         };
         self.oidc_issuer.as_ref().zip(self.oidc_client_id.clone()).map(provider).transpose()
+    }
+
+    pub fn model(&self) -> Result<Option<Model>> {
+        let Some((api, name)) = self.model_provider.zip(self.model.clone()) else { return Ok(None) };
+        let model = Model {
+            api,
+            url: api.endpoint(self.model_url.as_deref()),
+            name,
+            max_tokens: MAX_TOKENS,
+            timeout_seconds: TIMEOUT_SECONDS,
+        };
+        ensure_usable(&model).map(|()| Some(model))
     }
 
     pub fn mailer(&self) -> Result<Option<Mailer>> {

@@ -30,7 +30,7 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
     let own = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
     let url = args.public_url.clone().unwrap_or_else(|| own.clone());
 
-    let (provider, mailer) = (args.outside.provider()?, args.outside.mailer()?);
+    let (provider, mailer, model) = (args.outside.provider()?, args.outside.mailer()?, args.outside.model()?);
     let (cluster, address) = database(context, &args, true, Cluster::serving)?;
     ensure!(
         cluster.as_ref().is_none_or(Cluster::is_own),
@@ -51,7 +51,7 @@ pub fn run(context: &mut Context, args: Args) -> Result<()> {
         .then(|| args.outside.database(cluster.as_ref()))
         .transpose()?;
     let (database, wakes, replicas) = (Database::new(address)?, Default::default(), Default::default());
-    let server = Server { database, url: url.clone(), wakes, replicas, outside, provider, mailer };
+    let server = Server { database, url: url.clone(), wakes, replicas, outside, provider, mailer, model };
     server::serve(server, Options { listener, tls, is_behind_proxy: args.behind_proxy }, || {
         let mut lines = vec![format!("Listening on {own}")];
         lines.extend(link.iter().map(|link| format!("Set up the first owner at {link}")));

@@ -6,6 +6,7 @@ pub mod activity;
 mod conflicts;
 mod members;
 pub mod sharing;
+mod signals;
 pub mod sync;
 mod tokens;
 
@@ -59,6 +60,11 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<tokens::Command>,
     },
+    /// Bring an app's errors to the agents that work on its code; off until you turn it on
+    Signals {
+        #[command(subcommand)]
+        command: Option<signals::Command>,
+    },
     /// Exchange changes with the server now; the daemon does that by itself
     Sync(sync::Args),
     /// Show and settle your changes that sync has set aside
@@ -77,6 +83,7 @@ pub fn run(context: &mut Context, command: Command) -> Result<()> {
         Command::Account { command, server } => account::run(context, &server, command),
         Command::Org { command, org } => members::org(context, &org, command.unwrap_or_default()),
         Command::Member { command, org } => members::member(context, &org, command.unwrap_or_default()),
+        Command::Signals { command } => signals::run(context, command.unwrap_or_default()),
         Command::Access { command } => access::run(context, command.unwrap_or_default()),
         Command::Token { command } => tokens::run(context, command.unwrap_or_default()),
         Command::Sync(args) => sync::run(context, args),

@@ -95,6 +95,7 @@ impl SignedIn {
             let mut links = vec![
                 at("", "Workspaces"),
                 Link { badge, ..at("/review", "Review") },
+                at("/incidents", "Incidents"),
                 at("/activity", "Activity"),
             ];
             links.extend((org.role >= Role::Admin).then(|| at("/usage", "Usage")));

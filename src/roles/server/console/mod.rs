@@ -10,6 +10,7 @@ mod consent;
 mod download;
 mod entry;
 mod frame;
+mod incidents;
 mod members;
 mod orgs;
 mod provider;
@@ -66,6 +67,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/orgs/{org}/workspaces/{workspace}", form(workspaces::one))
         .route("/orgs/{org}/members", form(members::page))
         .route("/orgs/{org}/review", form(review::page))
+        .route("/orgs/{org}/incidents", form(incidents::page))
         .route("/orgs/{org}/activity", get(activity::page))
         .route("/orgs/{org}/activity.csv", get(download::trail))
         .route("/orgs/{org}/usage", get(usage::page))

@@ -6,6 +6,7 @@ use axum::response::Response;
 
 use super::frame::InOrg;
 use super::{Answer, go};
+use crate::core::signals::{ReadSignals, RevokeIngestKey, Signals};
 use crate::core::team::api::{
     CiToken, CreateWorkspace, Member, Override, RevokeCiToken, SetReview, Workspace,
 };
@@ -39,6 +40,7 @@ struct One<'a> {
     /// Those to whom an override can apply.
     members: Vec<Member>,
     tokens: Vec<CiToken>,
+    signals: Signals,
 }
 
 fn label<T: PartialEq>(choices: &[(T, &'static str)], chosen: Option<&T>) -> &'static str {
@@ -75,10 +77,14 @@ pub async fn one(at: InOrg) -> Answer {
         &at.workspaces().await?.into_iter().find(|own| own.id == call.ids[1]).ok_or_else(unknown)?;
     let show = async {
         let (id, org) = (&[workspace.id.as_str()], &[at.org.id.as_str()]);
-        let (overrides, mut members, tokens) =
-            tokio::try_join!(call.list(id), call.list::<Member>(org), call.list(id))?;
+        let (overrides, mut members, tokens, signals) = tokio::try_join!(
+            call.list(id),
+            call.list::<Member>(org),
+            call.list(id),
+            call.ask(id, ReadSignals {})
+        )?;
         members.retain(|member| member.role < Role::Admin);
-        at.page(&workspace.name, One { at: &at, workspace, overrides, members, tokens }).await
+        at.page(&workspace.name, One { at: &at, workspace, overrides, members, tokens, signals }).await
     };
     at.answer(change(&at, &workspace.id), show).await
 }
@@ -90,6 +96,9 @@ async fn change(at: &InOrg, id: &str) -> Result<Response> {
             .ask(&[id], SetReview { review: at.choice("review")? })
             .await
             .map(|_| at.done("saved"));
+    }
+    if at.has("key") {
+        return at.call.ask(&[id, at.field("key")], RevokeIngestKey {}).await.map(|_| at.done("revoked"));
     }
     if at.has("token") {
         return at.call.ask(&[id, at.field("token")], RevokeCiToken {}).await.map(|_| at.done("revoked"));

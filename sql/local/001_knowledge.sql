@@ -148,4 +148,4 @@ CREATE TABLE unseen (workspace INTEGER, version INTEGER, PRIMARY KEY (workspace,
 CREATE TABLE conflicts (workspace INTEGER, id TEXT, conflict TEXT, UNIQUE (workspace, id));
 
 -- The server's incidents that need attention, as JSON.
-CREATE TABLE incidents (workspace INTEGER, path TEXT, id TEXT, incident TEXT, PRIMARY KEY (workspace, path, id)) WITHOUT ROWID;
+CREATE TABLE incidents (workspace INTEGER, path TEXT, count INTEGER, id TEXT, incident TEXT, PRIMARY KEY (workspace, path, count, id)) WITHOUT ROWID;

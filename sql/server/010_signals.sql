@@ -75,7 +75,7 @@ BEGIN
   IF new_quota NOT BETWEEN 1 AND 1000000 THEN PERFORM auth.refuse('invalid', 'a quota is from 1 to 1,000,000 reports a day'); END IF;
   INSERT INTO team.signal_consents AS c (workspace_id, is_on, decided_by, quota) VALUES (workspace, true, me, coalesce(new_quota, 100000))
   ON CONFLICT (workspace_id) DO UPDATE SET is_on = true, decided_by = me, decided_at = now(), quota = coalesce(new_quota, c.quota),
-    deaf_at = CASE WHEN c.is_on THEN c.deaf_at ELSE now() END;
+    deaf_at = CASE WHEN c.is_on THEN least(c.deaf_at, now()) ELSE now() END;
   INSERT INTO auth.ingest_keys (hash, workspace_id, made_by) VALUES (auth.hash(key_secret), workspace, me) RETURNING id INTO made;
   PERFORM auth.announce_incidents(workspace);
   RETURN made;
@@ -100,6 +100,9 @@ BEGIN
   PERFORM auth.role_at(workspace, 'admin');
   DELETE FROM auth.ingest_keys WHERE (workspace_id, id) = (workspace, key_id);
   IF NOT FOUND THEN PERFORM auth.refuse('not_found', 'there is no such key'); END IF;
+  UPDATE team.signal_consents SET deaf_at = CASE WHEN EXISTS (SELECT FROM auth.ingest_keys WHERE workspace_id = workspace)
+    THEN greatest(deaf_at, now()) ELSE 'infinity' END
+  WHERE workspace_id = workspace;
 END $$;
 
 -- Whether a report from `release` is of code that has the fix. One that names no release may be.
@@ -129,13 +132,13 @@ BEGIN
 END $$;
 
 -- Its proof is the key. A report's `id` is its incident's; `overflow_id` is that of all reports with its path
--- and name, which take over once those have 20 incidents. A workspace has at most 5,000.
+-- and name, which take over once those have 20 incidents. A workspace keeps the 5,000 that were seen last.
 CREATE FUNCTION team.ingest(key_secret text, release text, reports json) RETURNS text
 SECURITY DEFINER SET enable_seqscan = off LANGUAGE plpgsql AS $$
 DECLARE
   consent team.signal_consents;
   workspace uuid;
-  cost int := greatest(json_array_length(reports), 1);
+  cost int := (SELECT count(*) FROM json_array_elements(reports) r WHERE r ->> 'kind' <> 'ok');
   room int;
   report record;
   before team.incidents;
@@ -148,21 +151,27 @@ BEGIN
   workspace := consent.workspace_id;
   IF consent.day <> current_date THEN consent.used := 0; END IF;
   room := greatest(consent.quota - consent.used, 0);
+  -- Successes are free, or a healthy app would use up the quota. A new release is a row, and so is not.
+  IF cost = 0 AND release IS NOT NULL AND NOT EXISTS (SELECT FROM team.releases WHERE (workspace_id, name) = (workspace, release)) THEN
+    cost := 1;
+  END IF;
   UPDATE team.signal_consents SET day = current_date, used = consent.used + least(cost, room),
     deaf_at = CASE WHEN cost > room THEN date_trunc('day', now()) + interval '1 day' ELSE least(deaf_at, now()) END
-  WHERE workspace_id = workspace;
-  IF room = 0 THEN RETURN 'over_quota'; END IF;
+  WHERE workspace_id = workspace AND cost > 0;
+  IF room = 0 AND cost > 0 THEN RETURN 'over_quota'; END IF;
   INSERT INTO team.releases SELECT workspace, release, clock_timestamp(), now() WHERE release IS NOT NULL
   ON CONFLICT (workspace_id, name) DO UPDATE SET last_at = now();
 
   FOR report IN SELECT * FROM json_to_recordset(reports)
-    AS (id text, overflow_id text, kind text, name text, message text, path text, count bigint) LIMIT room
+    AS (id text, overflow_id text, kind text, name text, message text, path text, count bigint)
   LOOP
     IF report.kind = 'ok' THEN
       UPDATE team.incidents SET successes = successes + report.count
       WHERE (workspace_id, path, state) = (workspace, report.path, 'observing') AND release IS NOT NULL AND auth.has_fix(workspace, release, fixed_in);
       CONTINUE;
     END IF;
+    room := room - 1;
+    CONTINUE WHEN room < 0;
     SELECT * INTO before FROM team.incidents WHERE (workspace_id, id) = (workspace, report.id);
     IF NOT FOUND AND (SELECT count(*) FROM team.incidents WHERE (workspace_id, path, name) = (workspace, report.path, report.name)) >= 20 THEN
       report.id := report.overflow_id;
@@ -170,13 +179,20 @@ BEGIN
       SELECT * INTO before FROM team.incidents WHERE (workspace_id, id) = (workspace, report.id);
     END IF;
     IF before.id IS NOT NULL THEN
-      recurs := before.state = 'observing' AND auth.has_fix(workspace, release, before.fixed_in);
+      -- The release that was named may have been skipped, or misspelt. Any that is newer than the claim then counts.
+      recurs := before.state = 'observing' AND (auth.has_fix(workspace, release, before.fixed_in)
+        OR (SELECT bool_and(name = release AND first_at > before.watched_since) FROM team.releases
+            WHERE workspace_id = workspace AND name IN (release, before.fixed_in)));
       UPDATE team.incidents SET count = count + report.count, last_at = now(), state = CASE WHEN recurs THEN 'recurred' ELSE state END,
         last_release = CASE WHEN last_release IS NULL OR auth.has_fix(workspace, release, last_release) THEN coalesce(release, last_release) ELSE last_release END
       WHERE (workspace_id, id) = (workspace, report.id);
       -- Agents are told the count, which need only be right in its order of magnitude.
       is_news := is_news OR recurs OR length((before.count + report.count)::text) > length(before.count::text);
-    ELSIF (SELECT count(*) FROM team.incidents WHERE workspace_id = workspace) < 5000 THEN
+    ELSE
+      IF (SELECT count(*) FROM team.incidents WHERE workspace_id = workspace) >= 5000 THEN
+        DELETE FROM team.incidents WHERE workspace_id = workspace
+          AND id = (SELECT id FROM team.incidents WHERE workspace_id = workspace ORDER BY last_at LIMIT 1);
+      END IF;
       INSERT INTO team.incidents VALUES (workspace, report.id, report.kind, report.name, report.message, report.path,
         auth.places_of(workspace, jsonb_build_object('paths', ARRAY[report.path])), report.count, now(), now(), release);
       is_news := true;

@@ -172,7 +172,7 @@ impl<'a> Editor<'a> {
             author: author.name.clone(),
             by_agent,
             finding: None,
-            settles: None,
+            advice: None,
         };
         Ok(Err(Suggested { id: proposal.id(), state: store.suggest(workspace, &proposal, author.now)?, why }))
     }

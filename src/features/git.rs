@@ -47,5 +47,10 @@ pub fn ignored(folder: &Path, names: &str) -> Result<Vec<String>> {
     // It exits with 1 if there are none.
     let output =
         git(folder, &["check-ignore", "-z", "--stdin"]).stdin(input).output().context("cannot run git")?;
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "git check-ignore failed: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(str::to_owned).collect())
 }

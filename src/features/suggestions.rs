@@ -57,15 +57,13 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
             id.short()
         );
         let other = proposal.finding.as_ref().and_then(|finding| finding.other.as_ref());
-        if let Some(other) = other.filter(|_| !overrides) {
-            let stands = project
-                .store
-                .item_by_id(project.workspace().num, other)?
-                .is_some_and(|other| other.status() == Status::Active);
-            ensure!(
-                stands,
-                Clash(format!("{}, which it was like, has gone since this was suggested", other.short()))
-            );
+        if let Some((other, version)) = other.filter(|_| !overrides) {
+            let stands = |other: Item| other.status() == Status::Active && other.head.id == *version;
+            let gone = Clash(format!(
+                "{}, which it was like, has gone or changed since this was suggested",
+                other.short()
+            ));
+            ensure!(project.store.item_by_id(project.workspace().num, other)?.is_some_and(stands), gone);
         }
         let author = Author { name: format!("{} (suggested by {})", author.name, proposal.author), ..author };
         let editor = Editor::new(project, &author);
@@ -97,8 +95,9 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
             }),
         }?;
         proposal
-            .settles
+            .advice
             .iter()
+            .flat_map(|advice| &advice.settles)
             .try_for_each(|conflict| project.store.drop_conflict(project.workspace().num, conflict))?;
         project.store.settle_suggestion(num, State::Accepted, author.now)?;
         Ok(saved)
@@ -127,7 +126,7 @@ pub fn dismiss(project: &Project, author: &Author, typed: &str) -> Result<Sugges
         standing
             .iter()
             // The server may refuse a dismissed finding, which then stays away on this machine alone.
-            .filter(|_| !content.personal && proposal.finding.is_none())
+            .filter(|_| !content.personal && proposal.finding.is_none() && proposal.advice.is_none())
             .try_for_each(|standing| standing.ensure_can_change(content))?;
         project.store.settle_suggestion(suggestion.num, State::Dismissed, author.now)?;
         Ok(Suggestion { state: State::Dismissed, at: author.now, ..suggestion })

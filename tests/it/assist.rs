@@ -226,7 +226,8 @@ fn the_servers_model_merges_a_conflict_for_a_member() {
     provider.will([openai(&answer("change", "Both."), "stop")]);
     let suggestion = mate.json(&["assist", "merge", "fact"]);
     in_order(&provider.seen()[0][2], &["Theirs.", "Mine.", "<fact>"]);
-    assert_eq!(mate.listed(&["conflicts"], "id").len(), 1);
+    assert_eq!(mate.sync().listed(&["conflicts"], "id").len(), 1);
+    assert_eq!(owner.sync().listed(&["suggestions"], "id"), [""; 0]);
     mate.ok(&["accept", suggestion["id"].as_str().unwrap()]);
     assert_eq!(mate.sync().listed(&["conflicts"], "id").len(), 0);
     assert_eq!(owner.sync().json(&["show", "fact"])["body"], "Both.");

@@ -98,7 +98,11 @@ fn ten_thousand_repeats_are_one_incident_that_reaches_the_hook_and_goes_through_
         };
         let (state, told) = (|| incident()["state"].clone(), || mate.sync().agent().read(file).passed());
         let release = |number: u8| format!("{language} {number}");
-        let wait = || server.admin("UPDATE team.incidents SET watch = watch - interval '1 day'");
+        let wait = |days: i8| {
+            server.admin(&format!(
+                "UPDATE team.incidents SET watch = watch - {days} * interval '1 day' WHERE path = '/{file}'"
+            ))
+        };
 
         run_app(&owner, app, &key, &release(1), [10_000, 0]);
         assert_eq!(
@@ -115,13 +119,16 @@ fn ten_thousand_repeats_are_one_incident_that_reaches_the_hook_and_goes_through_
 
         mate.run(&["signals", "release", &release(1), "--fixes", &id], "").fails(1, &["has no fix for it"]);
         mate.ok(&["signals", "release", &release(2), "--fixes", &id]);
-        wait();
+        wait(1);
         assert_eq!(
             (state(), told()),
             (json!("observing"), String::new()),
             "a release that never ran shows nothing"
         );
         run_app(&owner, app, &key, &release(2), [0, 0]);
+        wait(-1);
+        assert_eq!(state(), "observing", "the watch is still running");
+        wait(1);
         run_app(&owner, app, &key, &release(1), [1, 50]);
         assert_eq!(state(), "quiet");
         run_app(&owner, app, &key, &release(2), [0, 10]);
@@ -149,14 +156,53 @@ fn an_app_does_not_notice_a_server_that_is_over_quota_frozen_or_down() {
     );
     let run_both = || {
         (0..APPS.len())
-            .for_each(|app| assert!(run_app(&owner, app, &key, "1", [10_000, 0]) < Duration::from_secs(20)))
+            .for_each(|app| assert!(run_app(&owner, app, &key, "1", [10_000, 0]) < Duration::from_secs(9)))
     };
+    report(&server, &key, json!([{ "kind": "ok" }])).is(204, &[]);
     run_both();
     server.signal("STOP", &server.id());
     run_both();
     server.signal("CONT", &server.id());
     server.stop("TERM");
     run_both();
+
+    // It takes the connection, and never answers the TLS handshake.
+    let stalled = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let link = format!(
+        "UPDATE links SET link = json_set(link, '$.server', 'https://{}')",
+        stalled.local_addr().unwrap()
+    );
+    owner.ok(&["daemon", "stop"]);
+    owner.sql().execute_batch(&link).unwrap();
+    run_both();
+}
+
+#[test]
+fn silence_counts_only_while_the_server_can_hear_and_a_skipped_release_hides_nothing() {
+    let server = Server::start();
+    let (owner, []) = server.team(&[], []);
+    let send = |key: &str, release: &str, signals: Value| {
+        let body = json!({ "release": release, "signals": signals }).to_string();
+        http("POST", &format!("{}/ingest", server.url), &[("authorization", &format!("Bearer {key}"))], &body)
+            .status
+    };
+    let (key, error, state) =
+        (enable(&owner, &[]), json!([{ "kind": "error" }]), || owner.listed(&["signals"], "state").concat());
+    send(&key, "1", error.clone());
+    let fix = |release| {
+        owner.ok(&["signals", "release", release, "--fixes", &owner.listed(&["signals"], "id")[0]]);
+        server.admin("UPDATE team.incidents SET watch = interval '0'");
+    };
+    fix("2");
+    send(&key, "3", error.clone());
+    assert_eq!(state(), "recurred");
+    fix("4");
+    send(&key, "4", json!([]));
+    assert_eq!(state(), "quiet");
+    owner.ok(&["signals", "revoke", owner.json(&["signals", "status"])["keys"][0]["id"].as_str().unwrap()]);
+    assert_eq!(state(), "observing");
+    let key = enable(&owner, &["--quota", "1"]);
+    assert_eq!((state(), send(&key, "4", error), state()), ("quiet".to_owned(), 429, "observing".to_owned()));
 }
 
 #[test]

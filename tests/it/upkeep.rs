@@ -131,6 +131,30 @@ fn renames_and_deletions_in_a_real_repository_are_found_and_mended() {
 }
 
 #[test]
+fn no_patch_drops_what_lives_on_or_widens_a_rule() {
+    let protect = |name, path| strict(name, path, json!({ "protect": true }));
+    let machine = Machine::with(&[
+        rule("up", "/src/store"),
+        protect("merged", "/src/legacy"),
+        protect("env", "**/.env"),
+        rule("linked", "/modules/a"),
+        rule("out", "/out/x"),
+    ]);
+    for file in ["src/store/a.rs", "src/legacy/b.rs", "src/core/c.rs", "src/core/d.rs", ".env"] {
+        machine.write(file, file);
+    }
+    machine.write(".gitignore", "modules\nout\n");
+    std::os::unix::fs::symlink(&machine.home, machine.repo.join("modules")).unwrap();
+    machine.commit();
+    machine.git(&["mv", "src/store/a.rs", "src"]);
+    machine.git(&["mv", "src/legacy/b.rs", "src/core"]);
+    machine.git(&["rm", "-q", ".env"]);
+    machine.commit();
+    assert_eq!(found(&machine), ["missing_path env -", "missing_path merged -", "missing_path up -"]);
+    has(&machine.ok(&["suggestions"]), &["one of its files is now /src/a.rs"]);
+}
+
+#[test]
 fn the_detectors_open_no_source_file_and_no_connection() {
     let machine = Machine::with(&[
         saying("a", "/billing", "See billing/invoice.py and web/app.tsx."),
@@ -175,6 +199,8 @@ fn switching_branch_condemns_nothing() {
     assert_eq!(found(&machine), ["renamed old edit"]);
     std::fs::remove_dir_all(machine.repo.join("mail")).unwrap();
     assert_eq!(found(&machine), ["missing_path later -", "renamed old edit"]);
+    machine.git(&["mv", "payments", "billing"]);
+    machine.run(&["accept", "--renames"], "").fails(1, &["no longer holds"]);
 }
 
 #[test]

@@ -56,6 +56,9 @@ fn opposite_rules_are_found_where_both_apply() {
             ("Semicolons are required.", "", "Avoid semicolons.", ""),
             ("Mock the database in tests.", "", "In tests, never mock the database.", ""),
             ("Always use `any` for unknown payloads.", "", "NEVER use `any`.", ""),
+            ("Log the full request body on errors.", "", "Request bodies must not be logged.", ""),
+            ("A pull request needs two approvals.", "", "A pull request needs one approval.", ""),
+            ("Enable strict mode in tsconfig.", "", "Disable strict mode in tsconfig.", ""),
             ("Use single quotes for strings.", "", "Use double quotes for strings.", ""),
             ("Always log full request bodies for debugging.", "", "Do not log full request bodies.", "api"),
         ],
@@ -77,6 +80,30 @@ fn rules_that_only_look_alike_are_left_alone() {
             ("Use `report` for real failures.", "", "Do not `report` (or log) blindly.", ""),
             ("Does not own test fixtures.", "", "Test fixtures for the servers.", ""),
             ("Do not use in server tests.", "", "Server tests must reset it.", ""),
+            (
+                "Run the database migrations before deploying the service.",
+                "",
+                "Run the database migrations after deploying the service.",
+                "",
+            ),
+            (
+                "Stripe webhooks must verify the signature header first.",
+                "",
+                "GitHub webhooks must verify the signature header first.",
+                "",
+            ),
+            (
+                "Session tokens are cached in redis.",
+                "",
+                "Session tokens are not cached in redis if staging.",
+                "",
+            ),
+            (
+                "Never use `git push --force`.",
+                "",
+                "Always use `git push --force-with-lease` on your branches.",
+                "",
+            ),
             ("Use pytest for tests.", "", "Use fixtures for tests.", ""),
             (
                 "The search service listens on `search.internal` and is owned by the platform team.",
@@ -120,8 +147,13 @@ fn near_duplicates_are_found_and_joined_without_losing_a_path_or_a_check() {
     ]);
     assert_eq!(found(&machine), ["duplicate plain delete"]);
     let id = finding(&machine, "duplicate")["id"].as_str().unwrap().to_owned();
+    machine.ok(&["rule", "edit", "checked", "--body", "Store money as cents."]);
+    machine.run(&["accept", &id], "").fails(1, &["has gone or changed"]);
+    machine
+        .import(&[with(memory("more", "/billing"), json!({ "body": "Store money as cents, up to `CAP`." }))]);
+    assert!(found(&machine).contains(&"duplicate more -".to_owned()));
+    machine.ok(&["memory", "delete", "more"]);
     machine.ok(&["rule", "delete", "checked"]);
-    machine.run(&["accept", &id], "").fails(1, &["has gone"]);
     machine.import(&[with(memory("other", "/web"), body)]);
     machine.ok(&["accept", finding(&machine, "duplicate")["id"].as_str().unwrap()]);
     assert_eq!(machine.json(&["memory", "list"])["items"][0]["paths"], json!(["/billing", "/web"]));
@@ -132,7 +164,7 @@ fn near_duplicates_are_found_and_joined_without_losing_a_path_or_a_check() {
 fn checks_that_cannot_both_be_met_contradict() {
     let machine = Machine::with(&[
         strict("needs", "/web", json!({ "require_run": "npm test" })),
-        strict("bans", "/", json!({ "forbid_command": "^npm " })),
+        strict("bans", "/billing", json!({ "forbid_command": "^npm " })),
     ]);
     assert_eq!(found(&machine), ["contradiction needs -"]);
 }
@@ -147,6 +179,8 @@ fn a_deadline_has_passed_but_a_memory_of_the_past_has_not() {
         "Remove after Q1 2020.",
         "Gültig, deadline 1.3.2020",
         "Done by the end of 2020.",
+        "TODO(2020-05-01): drop it.",
+        "Valid till 06/30/2020.",
     ];
     let fine = [
         "We chose Postgres on 2020-03-01.",
@@ -154,6 +188,8 @@ fn a_deadline_has_passed_but_a_memory_of_the_past_has_not() {
         "Frozen until 2099-03-01.",
         "```\nuntil 2020-03-01\n```\nA sample.",
         "Valid until 2020-13-45.",
+        "Until March 2020 we hosted it ourselves.",
+        "Approved by the team, 2020-02-03.",
         "Decided by vote, in a meeting on 2020-03-01.",
     ];
     let items: Vec<_> = passed

@@ -41,12 +41,9 @@ pub struct Text {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub verdict: Verdict,
-    #[serde(default)]
-    pub reason: String,
-    #[serde(default)]
-    pub title: String,
-    #[serde(default)]
-    pub body: String,
+    pub reason: Option<String>,
+    pub title: Option<String>,
+    pub body: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -139,7 +136,8 @@ impl Task {
             answer.verdict
         );
         ensure!(
-            answer.verdict != Verdict::Change || !answer.body.trim().is_empty(),
+            answer.verdict != Verdict::Change
+                || answer.body.as_ref().is_some_and(|body| !body.trim().is_empty()),
             "the model's reply has no body"
         );
         Ok(answer)

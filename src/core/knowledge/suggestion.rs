@@ -21,8 +21,14 @@ pub struct Proposal {
     /// Set if a detector made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
-    /// The conflict that accepting it settles.
+    /// Set if a model made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Advice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    /// The conflict that accepting it settles.
     pub settles: Option<Id>,
 }
 
@@ -46,8 +52,8 @@ keyword!(
 pub struct Finding {
     pub detector: Detector,
     pub evidence: Vec<String>,
-    /// The second item of a duplicate or a contradiction.
-    pub other: Option<Id>,
+    /// The second item of a duplicate or a contradiction, and its version at the time.
+    pub other: Option<(Id, Id)>,
     /// Without one, there is nothing to accept, and `change` and `content` mean nothing.
     pub has_patch: bool,
 }
@@ -58,9 +64,11 @@ impl Proposal {
     }
 
     /// A finding rests on one machine's branches and trail, and may quote an item that a teammate cannot see.
-    /// So the team learns only of its dismissal, and not of its evidence.
+    /// So the team learns only of its dismissal, and not of its evidence. A model may repeat such an item too.
     pub fn for_team(self, state: State) -> Option<Self> {
-        let Some(Finding { detector, .. }) = self.finding else { return Some(self) };
+        let Some(Finding { detector, .. }) = self.finding else {
+            return self.advice.is_none().then_some(self);
+        };
         let finding = Some(Finding { detector, evidence: Vec::new(), other: None, has_patch: false });
         let content = Content {
             scopes: self.content.scopes,

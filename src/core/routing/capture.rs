@@ -69,6 +69,21 @@ const PHRASES: &[&str] = &[
     "that is not how",
     "thats incorrect",
     "thats not right",
+    "you shouldnt",
+    "you should not",
+    "lets standardize",
+    "lets standardise",
+    "lets always",
+    "lets never",
+    "final call",
+    "final decision",
+    "in this repo we",
+    "in this codebase we",
+    "in this project we",
+    "here and everywhere",
+    "all new code",
+    "we arent allowed",
+    "were not allowed",
     "keep in mind",
     "remember that",
     "remember this",
@@ -99,18 +114,19 @@ const OPENINGS: &[&str] = &[
     "no do not",
     "no never",
     "no always",
-    "no thats",
     "no not",
     "no you",
-    "nope we",
+    "nope",
     "wrong",
     "actually we",
+    "actually the",
     "decision",
     "correction",
     "rule",
 ];
 /// These take it back, or limit it to the task.
-const PASSING: &[&str] = &["never mind", "for now", "this time", "just this once", "for this task"];
+const PASSING: &[&str] =
+    &["never mind", "never seen", "never heard", "for now", "this time", "just this once", "for this task"];
 /// In scripts that have no spaces.
 const UNSPACED: &[&str] = &["今後は", "これからは", "以后都", "从现在起", "從現在起", "앞으로는"];
 
@@ -151,10 +167,13 @@ fn settles(sentence: &str) -> bool {
         .iter()
         .find(|word| words.starts_with(**word))
         .map_or(0, |word| word.len() - 1);
+    let asks = ["explain", "summarize", "summarise", "describe", "find", "list", "show", "what", "where"]
+        .iter()
+        .any(|verb| is_at(start, verb));
     let is_said = has(PHRASES)
         || OPENINGS.iter().any(|opening| is_at(start, opening))
         || UNSPACED.iter().any(|phrase| words.contains(phrase));
-    is_said && !has(PASSING) && (!sentence.ends_with('?') || has(&["how many times", "i told you"]))
+    is_said && !asks && !has(PASSING) && (!sentence.ends_with('?') || has(&["how many times", "i told you"]))
 }
 
 #[test]

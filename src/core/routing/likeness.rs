@@ -25,7 +25,8 @@ impl Vocabulary {
             terms
         };
         let body = with(Vec::new(), &content.body);
-        Self { all: with(body.clone(), &content.title), body }
+        // The headings above an imported section are those of its neighbours too.
+        Self { all: with(body.clone(), content.title.rsplit(" > ").next().unwrap_or_default()), body }
     }
 
     /// From 0 to 1. The same body under a new title counts too.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SignalKind;
 use super::scrub::scrubbed;
-use crate::core::knowledge::{Id, WorkspacePath};
+use crate::core::knowledge::{Id, WorkspacePath, secrets};
 
 pub const MAX_REPORTS: usize = 100;
 const MAX_COUNT: u64 = 1_000_000;
@@ -52,7 +52,14 @@ fn path(typed: &str) -> String {
     let is_plain =
         typed.len() <= MAX_PATH_BYTES && !typed.contains(|c: char| c.is_control() || "*?{}<>:\"".contains(c));
     let is_at_home =
-        ["/home/", "/Users/"].iter().any(|home| typed.starts_with(home) && typed.matches('/').count() > 3);
+        ["/home/", "/Users/"].iter().any(|home| typed.starts_with(home) && typed.matches('/').count() >= 3);
+    // As in the path of a request.
+    let has_value = |name: &str| {
+        name.contains("%40")
+            || name.trim_start_matches('@').split_once('@').is_some()
+            || name.matches(char::is_numeric).count() > 3 && !name.contains('.')
+    };
+    let is_plain = is_plain && !typed.split('/').any(has_value) && secrets::ensure_none("", &typed).is_ok();
     WorkspacePath::root()
         .join(&typed)
         .filter(|_| is_plain && !is_at_home)
@@ -66,7 +73,10 @@ impl Report {
         let (name, kind) = (self.name.unwrap_or_default(), self.kind);
         let is_identifier = name.len() <= MAX_NAME_CHARACTERS
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
-        let name = if is_identifier && name.matches(char::is_numeric).count() <= 1 {
+        let name = if is_identifier
+            && name.matches(char::is_numeric).count() <= 1
+            && secrets::ensure_none("", &name).is_ok()
+        {
             name
         } else {
             scrubbed(&name, MAX_NAME_CHARACTERS)

@@ -8,23 +8,23 @@ use crate::core::knowledge::secrets;
 use crate::core::text::summary;
 
 /// Far more than is kept, so that the cut halves no value that then goes unrecognised.
-const READ_BYTES: usize = 4_000;
+const READ_BYTES: usize = 1_000;
 
 /// At each place the first that matches wins. The group `kept` stays, and the rest of the match becomes the word.
 const SHAPES: [(&str, &str); 12] = [
     (r"[\p{Cf}\p{Co}\p{Variation_Selector}]+", ""),
-    (r"(?<kept>[a-z][a-z0-9+.-]*://)\S+", "[address]"),
+    (r"(?<kept>[a-z][a-z0-9+.-]*://|www\.)\S+", "[address]"),
     (r#"[^\s<>()\[\]"',;:=]+(?:@|%40)[^\s<>()\[\]"',;]+"#, "[email]"),
     (r"(?i)(?<kept>[/\\](?:home|users)[/\\])\S+", "[path]"),
     // What these name is code, and is what tells two such errors apart.
     (
-        r#"(?<kept>(?:reading|setting|property|attribute|module|named|function|method|column|relation|constraint|type|argument|import name) ["'`][A-Za-z_$][A-Za-z_$./-]{0,40}["'`]|(?:status|HTTP|status code) [1-5]\d\d(?-u:\b))"#,
+        r#"(?<kept>(?:reading|setting|property|attribute|module|module named|function|method|column|relation|constraint|type|argument|import name) ["'`][A-Za-z_$][A-Za-z_$./-]{0,40}["'`]|(?:status|HTTP|status code) [1-5]\d\d(?-u:\b))"#,
         "",
     ),
-    (r#"(?<kept>^|[^\p{L}\p{N}])(?:"[^"]*"|'[^']*'|`[^`]*`|“[^”]*”|‘[^’]*’)"#, "[value]"),
+    (r#"(?<kept>^|[^\p{L}\p{N}])(?:"[^"]*"?|'(?:[^']|'\p{L})*'?|`[^`]*`?|“[^”]*”?|‘[^’]*’?)"#, "[value]"),
     (r"(?<kept>\)=)\([^)]*\)", "[value]"),
     (
-        r"(?i)(?<kept>(?:name|user|login|address|street|city|phone|password|token|secret|cookie|session|birthday)s? ?[=:] ?)[^,;&)}]+",
+        r"(?i)(?<kept>(?:name|user|login|address|street|city|phone|password|token|secret|cookie|session|authorization|birthday)s? ?[=:] ?)[^,;&)}]+",
         "[value]",
     ),
     (r"(?<kept>[A-Za-z_]+=)[^\s,;&)}]+", "[value]"),
@@ -84,6 +84,11 @@ fn values_go_and_the_fault_stays() {
             "Key (login)=[value] exists; name: [value], ref=[value]",
         ),
         ("open /home/someone/a.txt\r\n\u{1b}[2J", "open /home/[path] [[n]"),
+        (
+            "no user named 'some.one' or 'O'Some One' at www.a.example/u/some.one",
+            "no user named [value] or [value] at www.[address]",
+        ),
+        ("Authorization: Basic dTpw; bad row \"Some One lives on", "Authorization: [value]; bad row [value]"),
         ("job fe3c9d0a-aaaa-4bcd-beef-abcdefabcdef a\u{200b}@\u{e0041}b.example", "job [n] [email]"),
     ] {
         assert_eq!(scrubbed(message, 200), kept);

@@ -14,8 +14,27 @@ macro_rules! is_one_of {
     ($word:expr, $($known:literal)+) => { matches!($word, $($known)|+) };
 }
 
+/// Two items whose titles name different ones are about different things.
+const SETTINGS: [&str; 13] = [
+    "python",
+    "typescript",
+    "javascript",
+    "rust",
+    "java",
+    "kotlin",
+    "swift",
+    "ruby",
+    "sql",
+    "development",
+    "staging",
+    "production",
+    "ci",
+];
+
 /// Of each set, a project uses one for one purpose.
-const RIVALS: [&[&str]; 14] = [
+const RIVALS: [&[&str]; 16] = [
+    &["enable", "disable"],
+    &["enabled", "disabled"],
     &["tabs", "spaces"],
     &["npm", "pnpm", "yarn", "bun"],
     &["pip", "uv", "poetry", "pipenv", "conda"],
@@ -56,6 +75,8 @@ pub struct Claims {
     pub all: Vec<Claim>,
     pub sentences: Vec<String>,
     title: Vec<u64>,
+    /// The one that its title names.
+    setting: Option<&'static str>,
 }
 
 struct Word {
@@ -65,7 +86,7 @@ struct Word {
     is_before_comma: bool,
 }
 
-fn negates(word: &str) -> bool {
+pub fn negates(word: &str) -> bool {
     word.ends_with("n't")
         || is_one_of!(word, "never" "not" "no" "dont" "cannot" "avoid" "forbidden" "banned" "prohibited" "disallowed" "stop")
 }
@@ -79,11 +100,11 @@ fn links(word: &str) -> bool {
 }
 
 fn restricts(word: &str) -> bool {
-    is_one_of!(word, "if" "unless" "except" "only" "until" "where" "otherwise" "whether" "may" "might" "just" "yet" "here" "there" "it" "them" "this" "these" "those")
+    is_one_of!(word, "if" "unless" "except" "only" "until" "where" "otherwise" "whether" "may" "might" "just" "yet" "here" "there" "it" "they" "them" "this" "these" "those")
 }
 
 fn measures(word: &str) -> bool {
-    is_one_of!(word, "max" "maximum" "min" "minimum" "limit" "limited" "most" "least" "under" "below" "above" "exceed" "timeout" "port" "version" "keep" "wrap" "retry" "retries" "indent" "target" "expire" "expires")
+    is_one_of!(word, "max" "maximum" "min" "minimum" "limit" "limited" "most" "least" "under" "below" "above" "exceed" "timeout" "port" "version" "keep" "wrap" "retry" "retries" "indent" "target" "expire" "expires" "needs" "need" "requires" "require")
 }
 
 fn words(sentence: &str) -> Vec<Word> {
@@ -141,8 +162,9 @@ fn as_set(mut terms: Vec<u64>) -> Vec<u64> {
     terms
 }
 
-fn is_number(word: &str) -> bool {
+pub fn is_number(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit())
+        || is_one_of!(word, "one" "two" "three" "four" "five" "six" "eight" "ten")
 }
 
 /// The parts of a sentence, each with whether it is the alternative that is turned down.
@@ -176,6 +198,9 @@ impl Claims {
             return claims;
         }
         each_term(&content.title, |term| claims.title.push(hash(term)));
+        claims.setting = SETTINGS.into_iter().find(|setting| {
+            content.title.split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case(setting))
+        });
         let is_list_of_faults = prose::warns(&content.title) && content.title.contains(['>', '-']);
         let mut sentences = prose::sentences(&content.body);
         // A title may be the instruction itself. One that was made of headings is only a topic.
@@ -236,6 +261,17 @@ impl Claims {
             } else if !is_against && can_demand {
                 if is_order && topic.len() > usize::from(!is_directed) {
                     self.add(hash(&topic), Stance::For, &context, false);
+                    // `Log full request bodies` is for what `never log request bodies` forbids.
+                    for dropped in topic.iter().filter(|_| {
+                        (4..=5).contains(&topic.len()) && core.iter().all(|word| !word.plain.is_empty())
+                    }) {
+                        self.add(
+                            hash(Vec::from_iter(topic.iter().filter(|term| *term != dropped))),
+                            Stance::For,
+                            &context,
+                            false,
+                        );
+                    }
                 }
                 // `Indent with tabs` is for tabs.
                 if rest.first().is_some_and(|word| is_one_of!(word.plain.as_str(), "with" "as" "via"))
@@ -266,8 +302,11 @@ impl Claims {
         for rivals in RIVALS.iter().filter(|_| can_demand && !is_against) {
             let is_rival = |word: &&Word| rivals.iter().any(|rival| rival.eq_ignore_ascii_case(&word.raw));
             if let [chosen] = clause.iter().filter(is_rival).collect::<Vec<_>>()[..] {
-                let topic =
-                    as_set(terms(clause.iter().filter(|word| !is_rival(word) && !is_number(&word.raw))));
+                let topic = as_set(terms(
+                    clause
+                        .iter()
+                        .filter(|word| !is_rival(word) && !is_number(&word.raw) && word.plain != "time"),
+                ));
                 if is_directed || (!topic.is_empty() && !chosen.plain.is_empty()) {
                     self.add(
                         hash((topic, rivals)),
@@ -290,6 +329,7 @@ impl Claims {
             })
         };
         own.topic == other.topic
+            && self.setting.zip(others.setting).is_none_or(|(one, other)| one == other)
             && match (own.stance, other.stance) {
                 (Stance::Against, Stance::For) => reaches(own, other, &others.title),
                 (Stance::For, Stance::Against) => reaches(other, own, &self.title),

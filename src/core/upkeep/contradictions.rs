@@ -73,7 +73,7 @@ fn report([(item, own), (other, theirs)]: [(&Item, String); 2]) -> Found<'_> {
         .because([format!("This one: {own}"), format!("The other: {theirs}")])
 }
 
-/// One rule requires a command that another forbids.
+/// One rule requires a command that another forbids. A command is forbidden everywhere, whatever the paths.
 fn between_checks(items: &[Item]) -> Vec<Found<'_>> {
     let (mut required, mut forbidden, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for (item, check) in
@@ -93,9 +93,7 @@ fn between_checks(items: &[Item]) -> Vec<Found<'_>> {
     for (forbidding, text) in forbidden.into_iter().take(if required.is_empty() { 0 } else { MAX_COMMANDS }) {
         let Ok(pattern) = Pattern::new(text, 0) else { continue };
         let is_stuck = |(item, command): &&(&Item, &String)| {
-            item.num != forbidding.num
-                && pattern.find(command).is_some()
-                && reach::overlap(item.content(), forbidding.content())
+            item.num != forbidding.num && pattern.find(command).is_some()
         };
         found.extend(required.iter().take(MAX_COMMANDS).filter(is_stuck).take(CLAIMS_A_STANCE).map(
             |(item, command)| {

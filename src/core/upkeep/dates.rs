@@ -15,15 +15,23 @@ use crate::core::knowledge::suggestion::Detector;
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 /// Words that make a date an end, when they come shortly before it.
-const ENDS: [&str; 12] = [
-    "until", "till", "til", "through", "by", "before", "after", "due", "deadline", "expires", "expiry",
-    "ends",
-];
+const ENDS: [&str; 11] =
+    ["until", "till", "til", "through", "before", "after", "later", "due", "expires", "expiry", "ends"];
 /// Words that make it one from anywhere in the sentence.
-const PLANS: [&str; 9] =
-    ["will", "temporary", "temporarily", "freeze", "frozen", "scheduled", "planned", "sunset", "todo"];
-const PAST: [&str; 10] =
-    ["was", "were", "had", "did", "since", "created", "written", "issued", "e.g", "example"];
+const PLANS: [&str; 10] = [
+    "will",
+    "temporary",
+    "temporarily",
+    "freeze",
+    "frozen",
+    "scheduled",
+    "planned",
+    "sunset",
+    "deadline",
+    "todo",
+];
+const PAST: [&str; 11] =
+    ["was", "were", "had", "did", "since", "created", "written", "issued", "fixture", "sample", "example"];
 
 static DATES: LazyLock<Regex> = LazyLock::new(|| {
     let month = r"(?<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?";
@@ -31,6 +39,9 @@ static DATES: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         format!(r"{year}[-/](?<month>\d\d)[-/]{day}"),
         format!(r"{day}\.(?<month>\d\d?)\.{year}"),
+        format!(r"(?<month>\d\d?)/(?<day>1[3-9]|[23]\d)/{year}"),
+        // Where it could be either way round, only the year is sure.
+        format!(r"\d\d?/\d\d?/{year}"),
         format!(r"{day} (?:of )?{month},? {year}"),
         format!(r"{month} {day},? {year}"),
         format!(r"{month},? {year}"),
@@ -68,8 +79,9 @@ pub fn find(item: &Item, today: Date) -> Vec<Found<'_>> {
     {
         let words = |text: &str| {
             text.to_lowercase()
-                .split_whitespace()
-                .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
                 .collect::<Vec<_>>()
         };
         let has = |known: &[&str], words: &[String]| words.iter().any(|word| known.contains(&word.as_str()));
@@ -81,8 +93,17 @@ pub fn find(item: &Item, today: Date) -> Vec<Found<'_>> {
                 continue;
             };
             let before = words(&text[..span.start()]);
-            let is_deadline = (has(&ENDS, &before[before.len().saturating_sub(4)..]) || has(&PLANS, &all))
-                && !has(&PAST, &all);
+            let is_by = before
+                .iter()
+                .rfind(|word| !["the", "end", "of"].contains(&word.as_str()))
+                .is_some_and(|word| word == "by");
+            let is_past = has(&PAST, &all)
+                || all
+                    .array_windows()
+                    .any(|[who, verb]| who == "we" && verb.ends_with("ed") && verb != "need");
+            let is_deadline =
+                (is_by || has(&ENDS, &before[before.len().saturating_sub(4)..]) || has(&PLANS, &all))
+                    && !is_past;
             // A day's slack, for the writer's time zone.
             let was_ahead = written.checked_add(1.day()).is_ok_and(|written| date > written);
             if is_deadline || was_ahead {

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Found, Patch, contradictions, hash, named, reach};
+use super::{Found, Patch, claims, contradictions, hash, named, reach};
 use crate::core::knowledge::suggestion::Detector;
 use crate::core::knowledge::{Content, Item, describe};
 use crate::core::routing::likeness::{SHARED, Vocabulary};
+use crate::core::routing::words::each_term;
 use crate::core::text::summary;
 
 /// With these, a pair at the threshold comes up 99 times in 100.
@@ -15,6 +16,27 @@ const ROWS: u64 = 3;
 const NEIGHBOURS: usize = 6;
 /// Where two items never meet, each may be needed though they are much alike.
 const SHARED_APART: f32 = 0.95;
+
+/// An item is offered for deletion if at most one in this many of its terms is its own.
+const TERMS_TO_ONE_LOST: usize = 5;
+const SHORT_WORDS: usize = 30;
+/// One of these in place of another word leaves the subject as it is.
+const PLAIN_WORDS: [&str; 14] = [
+    "use", "keep", "store", "save", "put", "need", "require", "run", "execute", "make", "ensure", "check",
+    "verify", "prefer",
+];
+const OPPOSITES: [[&str; 2]; 10] = [
+    ["before", "after"],
+    ["above", "below"],
+    ["over", "under"],
+    ["more", "less"],
+    ["most", "least"],
+    ["first", "last"],
+    ["on", "off"],
+    ["true", "false"],
+    ["enabled", "disabled"],
+    ["enable", "disable"],
+];
 
 pub fn find(items: &[Item]) -> Vec<Found<'_>> {
     let vocabularies: Vec<Vocabulary> = items.iter().map(|item| Vocabulary::of(item.content())).collect();
@@ -57,26 +79,105 @@ pub fn find(items: &[Item]) -> Vec<Found<'_>> {
     found
 }
 
-/// The numbers, paths and names of code in a text. Two texts from one template differ in just these.
+fn words(content: &Content) -> impl Iterator<Item = (&str, &str)> {
+    content.body.split_whitespace().map(|raw| (raw, raw.trim_matches(|c: char| !c.is_alphanumeric())))
+}
+
+/// The numbers, paths and names in a text. Two texts from one template differ in just these.
 fn specifics(content: &Content) -> HashSet<String> {
-    let words = content
-        .body
-        .split_whitespace()
-        .map(|word| (word.contains('`'), word.trim_matches(|c: char| !c.is_alphanumeric())));
-    let is_specific = |word: &str| word.contains(|c: char| c.is_ascii_digit() || "/_.".contains(c));
-    words
-        .filter(|(is_code, word)| *is_code || is_specific(word))
-        .map(|(_, word)| word.to_lowercase())
-        .collect()
+    let mut starts_sentence = true;
+    let is_specific = |(raw, word): &(&str, &str)| {
+        let is_first = std::mem::replace(
+            &mut starts_sentence,
+            word.is_empty() || raw.trim_end_matches('*').ends_with(['.', ':', '!', '?']),
+        );
+        let is_name = word.contains(char::is_lowercase)
+            && word.chars().skip(usize::from(is_first)).any(char::is_uppercase);
+        is_name
+            || claims::is_number(word)
+            || raw.contains('`')
+            || word.contains(|c: char| c.is_ascii_digit() || "/_.".contains(c))
+    };
+    words(content).filter(is_specific).map(|(_, word)| word.to_lowercase()).collect()
+}
+
+/// Whether `one` has a number, path or name that `other` lacks.
+fn has_more(one: &Content, other: &Content) -> bool {
+    let known: HashSet<String> = words(other).map(|(_, word)| word.to_lowercase()).collect();
+    !specifics(one).is_subset(&known)
+}
+
+/// Small words that are no terms, and yet turn a sentence around.
+fn turn_apart(one: &Content, other: &Content) -> bool {
+    let [one, other] = [one, other].map(|content| {
+        words(content).map(|(_, word)| word.to_lowercase().replace('’', "'")).collect::<HashSet<_>>()
+    });
+    let has_only =
+        |words: &HashSet<String>, own: &str, opposite: &str| words.contains(own) && !words.contains(opposite);
+    let is_swapped = |[a, b]: [&str; 2]| {
+        has_only(&one, a, b) && has_only(&other, b, a) || has_only(&one, b, a) && has_only(&other, a, b)
+    };
+    let denies = |words: &HashSet<String>| {
+        words
+            .iter()
+            .any(|word| claims::negates(word) || ["instead", "rather", "without"].contains(&word.as_str()))
+    };
+    OPPOSITES.into_iter().any(is_swapped) || denies(&one) != denies(&other)
+}
+
+/// One sentence pattern, filled in for two things: `staging` here and `production` there. That shows in the
+/// titles, or in short texts being the same but for those words.
+fn are_parallel(one: &Content, other: &Content) -> bool {
+    let [own, theirs] = [only_in(one, other), only_in(other, one)];
+    let is_respelt = |word: &str, others: &[String]| {
+        let stripped = |word: &str| {
+            word.to_lowercase().replace(|c: char| !c.is_alphanumeric() || "aeiou".contains(c), "")
+        };
+        PLAIN_WORDS.contains(&word.to_lowercase().trim_end_matches('s'))
+            || others.iter().any(|other| stripped(other) == stripped(word))
+    };
+    let is_telling = |words: &[String], others: &[String]| words.iter().any(|word| !is_respelt(word, others));
+    let is_in_title = |content: &Content, words: &[String]| {
+        words.iter().any(|word| content.title.to_lowercase().contains(&word.to_lowercase()))
+    };
+    let pattern = |content, own: &[String]| {
+        Vec::from_iter(
+            words(content)
+                .map(|(_, word)| word)
+                .filter(|word| !own.iter().any(|own| own == word))
+                .map(str::to_lowercase),
+        )
+    };
+    let is_short = words(one).count() <= SHORT_WORDS;
+    is_telling(&own, &theirs)
+        && is_telling(&theirs, &own)
+        && (is_in_title(one, &own) && is_in_title(other, &theirs)
+            || is_short && pattern(one, &own) == pattern(other, &theirs))
 }
 
 fn repeat(one: &Item, other: &Item, share: f32) -> bool {
     let [a, b] = [one, other].map(Item::content);
     let checks_differ = !a.checks.is_empty() && !b.checks.is_empty() && a.checks != b.checks;
-    (share >= SHARED_APART || reach::overlap(a, b)) && !checks_differ && {
-        let [a, b] = [a, b].map(specifics);
-        (a.is_subset(&b) || b.is_subset(&a)) && !contradictions::disagree(one, other)
-    }
+    (share >= SHARED_APART || reach::overlap(a, b))
+        && !checks_differ
+        && !(has_more(a, b) && has_more(b, a))
+        && !turn_apart(a, b)
+        && !are_parallel(a, b)
+        && !contradictions::disagree(one, other)
+}
+
+/// The words of `one` that have a term which `other` lacks.
+fn only_in(one: &Content, other: &Content) -> Vec<String> {
+    let mut known = HashSet::new();
+    [&other.title, &other.body]
+        .into_iter()
+        .for_each(|text| each_term(text, |term| known.extend([term.to_owned()])));
+    let is_new = |word: &&str| {
+        let mut is_new = false;
+        each_term(word, |term| is_new |= known.insert(term.to_owned()));
+        is_new
+    };
+    words(one).map(|(_, word)| word).filter(is_new).map(str::to_owned).collect()
 }
 
 /// Of two that are alike, the one with more is kept, and else the older.
@@ -93,14 +194,21 @@ fn worth(item: &Item) -> impl Ord {
 
 fn report<'a>(spare: &'a Item, keeper: &'a Item, share: f32) -> Found<'a> {
     let [own, kept] = [spare, keeper].map(Item::content);
+    let lost = only_in(own, kept);
     let found = |item, other, advice| {
         let reason = format!("It says nearly the same as {}. {advice}", named(other));
         let places = format!("This one is at {}, and the other at {}.", paths(item), paths(other));
         Found::pair(item, other, Detector::Duplicate, reason)
             .because([format!("They share {:.0}% of their words.", share * 100.0), places])
+            .because(
+                (!lost.is_empty()).then(|| format!("Only {} has: {}", spare.id.short(), lost.join(", "))),
+            )
     };
-    let loses_nothing =
-        own.checks.iter().all(|check| kept.checks.contains(check)) && (kept.is_strict() || !own.is_strict());
+    let says_little_more =
+        lost.len() * TERMS_TO_ONE_LOST <= Vocabulary::of(own).body.len() && !has_more(own, kept);
+    let loses_nothing = says_little_more
+        && own.checks.iter().all(|check| kept.checks.contains(check))
+        && (kept.is_strict() || !own.is_strict());
     // Deleting an item that supersedes another would bring that one back.
     if loses_nothing && own.supersedes.is_none() && reach::covers(kept, own) {
         return found(spare, keeper, "That one applies wherever this does.").patched(Patch::Delete);

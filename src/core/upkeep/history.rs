@@ -39,6 +39,8 @@ pub struct History {
 pub struct Fate<'a> {
     pub commit: &'a Commit,
     pub moved_to: Option<String>,
+    /// Where one of its files now is, if any lives on.
+    pub survivor: Option<&'a str>,
 }
 
 impl Commit {
@@ -156,13 +158,24 @@ impl History {
                 .or_else(|| new.rmatch_indices('/').nth(depth.checked_sub(1)?).map(|(at, _)| &new[..at]));
             *votes.entry(place.unwrap_or_default()).or_default() += 1;
         }
-        // A move up into a folder that has other things would widen the scope.
-        let is_move = |place: &str, votes: usize| 2 * votes > gone.len() && !is_under(folder, place);
+        // A move into a folder that had more of its own would widen the scope.
+        let first = gone.iter().map(|(_, removal)| removal.commit).max()?;
+        let had = |place: &str| {
+            below(&self.touched, place)
+                .filter(|(path, commits)| {
+                    self.files.contains(*path) && commits.last().is_some_and(|oldest| *oldest > first)
+                })
+                .count()
+        };
+        let is_move = |place: &str, votes: usize| {
+            2 * votes > gone.len() && !is_under(folder, place) && had(place) < votes
+        };
         let moved_to = votes
             .into_iter()
             .find(|(place, votes)| is_move(place, *votes))
             .map(|(place, _)| format!("{place}{}", &pattern[folder.len()..]));
-        Some(Fate { commit, moved_to: moved_to.filter(|moved| self.has(moved)) })
+        let survivor = gone.iter().find_map(|(path, _)| self.follow(path));
+        Some(Fate { commit, survivor, moved_to: moved_to.filter(|moved| self.has(moved)) })
     }
 
     /// Each file of a pattern that was ever changed, with the commits that did so, newest first.

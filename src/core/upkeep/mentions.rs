@@ -42,6 +42,8 @@ pub fn find(body: &str) -> Vec<Mention<'_>> {
         is_code ^= line.trim_start().starts_with("```");
         let lower = std::cell::LazyCell::new(|| line.to_lowercase());
         let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        let (knows, supposes) =
+            (std::cell::LazyCell::new(|| says(&KNOWING)), std::cell::LazyCell::new(|| says(&SUPPOSING)));
         let words = line
             .split(|c: char| c.is_whitespace() || "`'\",;|=".contains(c))
             .flat_map(|word| word.split("]("));
@@ -56,12 +58,8 @@ pub fn find(body: &str) -> Vec<Mention<'_>> {
                 && !text.contains(['*', '<', '>', '{', '$', '…'])
                 && !text.contains("...");
             let is_file = has_extension(text.rsplit('/').next().unwrap_or_default());
-            if is_path
-                && text.contains(char::is_alphabetic)
-                && (is_file || text.contains('/'))
-                && !says(&KNOWING)
-            {
-                let is_plain_claim = is_file && text.contains('/') && !is_code && !says(&SUPPOSING);
+            if is_path && text.contains(char::is_alphabetic) && (is_file || text.contains('/')) && !*knows {
+                let is_plain_claim = is_file && text.contains('/') && !is_code && !*supposes;
                 found.push(Mention { at: start_of(text)..start_of(text) + text.len(), text, is_plain_claim });
             }
         }

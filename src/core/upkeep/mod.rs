@@ -43,7 +43,7 @@ pub struct Found<'a> {
     subject: Subject<'a>,
     reason: String,
     evidence: Vec<String>,
-    other: Option<Id>,
+    other: Option<(Id, Id)>,
     patch: Option<Patch>,
 }
 
@@ -70,7 +70,10 @@ impl<'a> Found<'a> {
     pub fn pair(item: &'a Item, other: &Item, detector: Detector, reason: String) -> Self {
         let mut ids = [item.id.as_str(), other.id.as_str()];
         ids.sort_unstable();
-        Self { other: Some(other.id.clone()), ..Self::new(detector, ids, Subject::Item(item), reason) }
+        Self {
+            other: Some((other.id.clone(), other.head.id.clone())),
+            ..Self::new(detector, ids, Subject::Item(item), reason)
+        }
     }
 
     pub fn because(mut self, lines: impl IntoIterator<Item = String>) -> Self {
@@ -114,7 +117,7 @@ impl<'a> Found<'a> {
             author: AUTHOR.to_owned(),
             by_agent: false,
             finding,
-            settles: None,
+            advice: None,
         }
     }
 }

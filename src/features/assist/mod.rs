@@ -16,7 +16,7 @@ use super::team::{Remote, conflicts};
 use crate::core::assist::wire::Model;
 use crate::core::assist::{Answer, Answered, Job, Task, Text, Verdict};
 use crate::core::knowledge::merge::merge;
-use crate::core::knowledge::suggestion::{Proposal, Suggestion};
+use crate::core::knowledge::suggestion::{Advice, Proposal, Suggestion};
 use crate::core::knowledge::{Change, Content, Id, Item, Status, secrets};
 use crate::core::team::{API, Endpoint};
 use crate::core::text::summary;
@@ -83,7 +83,7 @@ impl Request {
         self.task.notes.extend(grounds(proposal));
         let other = proposal.finding.as_ref().and_then(|finding| finding.other.as_ref());
         if let Some(other) =
-            other.map(|id| project.store.item_by_id(project.workspace().num, id)).transpose()?.flatten()
+            other.map(|(id, _)| project.store.item_by_id(project.workspace().num, id)).transpose()?.flatten()
         {
             self.with("the other item, which stays as it is", other.content());
         }
@@ -186,6 +186,7 @@ impl Request {
             Route::Team(link) => Remote::new(home, &link.server).patient().call(&[&link.id], &self.task),
         };
         let Answered { model, answer: Answer { verdict, reason, title, body } } = answered?;
+        let [reason, title, body] = [reason, title, body].map(Option::unwrap_or_default);
         let mut reason = summary(&reason, MAX_REASON_CHARACTERS);
         secrets::redact(&mut reason);
         let (before, title) = (
@@ -218,7 +219,7 @@ impl Request {
             author,
             by_agent: true,
             finding: None,
-            settles: self.settles,
+            advice: Some(Advice { settles: self.settles }),
         };
         project
             .store

@@ -158,7 +158,7 @@ impl Update<'_, '_> {
             author: self.author.name.clone(),
             by_agent: false,
             finding: None,
-            settles: None,
+            advice: None,
         };
         store.suggest(workspace, &proposal, self.author.now).map(|_| Action::Conflict)
     }

@@ -69,11 +69,14 @@ pub async fn ingest(call: &Call, Batch { release, signals }: Batch) -> Result<()
     if signals.len() > MAX_REPORTS {
         return Err(Refusal::of("too_large", format!("a batch holds at most {MAX_REPORTS} signals")));
     }
-    let reports = tokio::task::spawn_blocking(|| {
-        serde_json::to_string(&signals.into_iter().map(Report::kept).collect::<Vec<_>>())
-    })
-    .await??;
-    let (release, sql) = (report::release(release.as_deref()), "team.ingest($1, $2, $3::text::json)");
+    // A stranger cannot make the server do the scrubbing.
+    store(call, None, "[]").await?;
+    let kept = || serde_json::to_string(&signals.into_iter().map(Report::kept).collect::<Vec<_>>());
+    store(call, report::release(release.as_deref()), &tokio::task::spawn_blocking(kept).await??).await
+}
+
+async fn store(call: &Call, release: Option<String>, reports: &str) -> Result<()> {
+    let sql = "team.ingest($1, $2, $3::text::json)";
     match call.server.database.value::<String>(None, sql, &[&call.token, &release, &reports]).await?.as_str()
     {
         "ok" => Ok(()),

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{Call, Handle, log};
 use crate::core::signals::Incident;
-use crate::core::team::api::{List, MAX_PAGE};
 use crate::core::team::feed::{Feed, Outcome, Push, PushActivity, ReadFeed, Receipts};
 use crate::features::team::replica::{TurnedDown, Upstream};
 
@@ -23,7 +22,7 @@ impl Call {
 
 impl Upstream for Call {
     fn incidents(&self, workspace: &str) -> Result<Vec<Incident>> {
-        Ok(self.at(workspace, List::from(0, MAX_PAGE))?.items)
+        self.wait_for(self.list(&[workspace]))
     }
 
     fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed> {

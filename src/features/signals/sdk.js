@@ -9,12 +9,17 @@ const MAX_HELD = 100;
 const MAX_TEXT = 500;
 const FLUSH_MS = 2_000;
 /** Also the longest that it keeps a process from exiting. */
-const TIMEOUT_MS = 1_000;
+const TIMEOUT_MS = 1_500;
 const MAX_PAUSE_MS = 3_600_000;
 
 /** @typedef {{ kind: string, name: string, message: string, path: string, count: number }} Report */
 /** @typedef {{ key?: string, release?: string, server?: string }} Settings */
 /** @typedef {{ path?: string }} Where From the top of the repository. The default comes from the stack. */
+
+/** @typedef {{ status: number, retryAfter?: string | null, mayHaveArrived?: boolean }} Answer */
+
+/** @type {Answer} */
+const NO_ANSWER = { status: 0 };
 
 /** @type {Map<string, Report>} */
 let held = new Map();
@@ -50,9 +55,11 @@ export function init(given) {
  * @param {Where} [where]
  */
 export function captureError(error, where) {
-  hold("error", where, () =>
-    error instanceof Error ? [error.name, error.message, error.stack] : ["", error],
-  );
+  hold("error", where, () => {
+    const { name, message, stack } = Object(error);
+    // A stack starts with the message, whose lines could pass for frames.
+    return message === undefined ? ["", error] : [name, message, String(stack).replace(String(message), "")];
+  });
 }
 
 /**
@@ -159,23 +166,9 @@ async function send() {
   if (Date.now() < pausedUntil) return schedule();
   const signals = [...held.values()];
   held = new Map();
-  let [isTaken, mayHaveArrived, asked] = [false, false, 0];
-  try {
-    const response = await fetch(`${settings.server}/ingest`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${settings.key}` },
-      body: JSON.stringify({ release: settings.release && String(settings.release), signals }),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-    // One that is refused as malformed would be refused again.
-    [isTaken, asked] = [
-      response.ok || [400, 413].includes(response.status),
-      Number(response.headers.get("retry-after")) * 1_000,
-    ];
-    await response.body?.cancel();
-  } catch (error) {
-    mayHaveArrived = error instanceof Error && error.name === "TimeoutError";
-  }
+  const { status, retryAfter, mayHaveArrived } = await post(signals).catch(() => NO_ANSWER);
+  // One that is refused as malformed would be refused again.
+  const [isTaken, asked] = [[204, 400, 413].includes(status), Number(retryAfter) * 1_000];
   failures = isTaken ? 0 : failures + 1;
   if (isTaken) {
     owesGreeting = false;
@@ -184,4 +177,38 @@ async function send() {
   pausedUntil = Date.now() + Math.min(asked || FLUSH_MS * 2 ** Math.min(failures - 1, 7), MAX_PAUSE_MS);
   if (!mayHaveArrived) signals.forEach(add);
   schedule();
+}
+
+/**
+ * In Node a `fetch` that is aborted goes on connecting, which would keep the process from exiting.
+ * @param {Report[]} signals
+ * @returns {Promise<Answer>}
+ */
+async function post(signals) {
+  const [url, release] = [`${settings.server}/ingest`, settings.release && String(settings.release)];
+  const options = {
+    method: "POST",
+    headers: { authorization: `Bearer ${settings.key}` },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  };
+  const body = JSON.stringify({ release, signals });
+  const http = globalThis.process?.getBuiltinModule?.(url.startsWith("https:") ? "node:https" : "node:http");
+  if (!http) {
+    const response = await fetch(url, { ...options, body });
+    return { status: response.status, retryAfter: response.headers.get("retry-after") };
+  }
+  return new Promise((resolve) => {
+    let mayHaveArrived = false;
+    const request = /** @type {typeof import("node:http")} */ (http).request(url, options, (response) => {
+      resolve({ status: response.statusCode ?? 0, retryAfter: response.headers["retry-after"] });
+      response.on("error", () => {}).resume();
+    });
+    request.on("error", (error) =>
+      resolve({ status: 0, mayHaveArrived: mayHaveArrived && error.name === "AbortError" }),
+    );
+    request.on("finish", () => {
+      mayHaveArrived = true;
+    });
+    request.end(body);
+  });
 }

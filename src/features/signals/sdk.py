@@ -108,6 +108,9 @@ _reporters: dict[int, _Reporter] = {}
 def _reporter() -> _Reporter | None:
     if _settings and os.getpid() not in _reporters:
         _reporters.setdefault(os.getpid(), _Reporter(*_settings))
+        # A child of `multiprocessing` exits without running `atexit`.
+        if util := sys.modules.get("multiprocessing.util"):
+            util.Finalize(None, flush, exitpriority=0)
     return _reporters.get(os.getpid())
 
 

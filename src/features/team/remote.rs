@@ -214,7 +214,7 @@ impl Remote {
 
 impl Upstream for Remote {
     fn incidents(&self, workspace: &str) -> Result<Vec<Incident>> {
-        self.list_first(&[workspace], MAX_PAGE as usize)
+        self.list(&[workspace])
     }
 
     fn read(&self, workspace: &str, page: ReadFeed) -> Result<Feed> {

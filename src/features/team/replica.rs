@@ -37,7 +37,7 @@ pub trait Upstream {
     fn push(&self, workspace: &str, changes: Push) -> Result<Receipts>;
     fn push_activity(&self, workspace: &str, entries: PushActivity) -> Result<()>;
 
-    /// The first page, which has those that need attention. A replica that tells no agent needs none.
+    /// A replica that tells no agent needs none.
     fn incidents(&self, _workspace: &str) -> Result<Vec<Incident>> {
         Ok(Vec::new())
     }

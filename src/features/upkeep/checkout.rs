@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use crate::core::knowledge::WorkspacePath;
 use crate::core::upkeep::history::{FORMAT, History, rooted};
+use crate::core::upkeep::reach::ancestors;
 use crate::features::git;
 use crate::features::project::Place;
 
@@ -119,6 +120,10 @@ impl Checkout {
 
     pub fn on_disk(&self, path: &str) -> Option<std::fs::Metadata> {
         self.top.join(path.trim_start_matches('/')).symlink_metadata().ok()
+    }
+
+    pub fn is_behind_link(&self, path: &str) -> bool {
+        ancestors(path).skip(1).map_while(|folder| self.on_disk(folder)).any(|there| there.is_symlink())
     }
 
     /// Those that git ignores, as a file or as a folder. Such a path comes and goes with builds.

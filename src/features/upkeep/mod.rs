@@ -7,16 +7,17 @@ mod churn;
 mod paths;
 mod usage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::home::Home;
 use super::project::Project;
-use crate::core::knowledge::{Item, Status};
+use crate::core::knowledge::suggestion::{Detector, Suggestion};
+use crate::core::knowledge::{Id, Item, Status};
 use crate::core::upkeep::{self, Found, contradictions, dates, duplicates};
 use crate::store::ItemFilter;
 use checkout::Checkout;
@@ -80,4 +81,36 @@ fn by_repository<'a>(project: &Project, items: &'a [Item], now: Timestamp) -> Re
     found.extend(churn::changed(&checkout.history, items));
     found.extend(churn::busy(&checkout.history, items, now));
     Ok(found)
+}
+
+/// A finding about a path may be of an earlier state of the repository, so it is made again before it is accepted.
+pub fn ensure_paths_still_hold(project: &Project, suggestions: &[Suggestion], now: Timestamp) -> Result<()> {
+    let is_of_paths = |one: &&Suggestion| {
+        one.proposal
+            .finding
+            .as_ref()
+            .is_some_and(|finding| matches!(finding.detector, Detector::Renamed | Detector::MissingPath))
+    };
+    let doubted: Vec<&Suggestion> =
+        suggestions.iter().filter(is_of_paths).filter(|one| one.proposal.has_patch()).collect();
+    let targets = doubted
+        .iter()
+        .flat_map(|one| &one.proposal.target)
+        .filter_map(|(id, _)| project.store.item_by_id(project.workspace().num, id).transpose());
+    let items = targets.collect::<Result<Vec<Item>>>()?;
+    if items.is_empty() {
+        return Ok(());
+    }
+    let holding: HashSet<Id> = paths::find(&Checkout::read(&project.place, now)?, &items)?
+        .into_iter()
+        .map(|found| found.id)
+        .collect();
+    doubted.iter().try_for_each(|one| {
+        ensure!(
+            holding.contains(&one.id),
+            "{} no longer holds; run `pathrule suggestions` again",
+            one.id.short()
+        );
+        Ok(())
+    })
 }

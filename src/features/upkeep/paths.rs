@@ -79,6 +79,7 @@ impl<'a> Finder<'a> {
                 && !history.has(pattern)
                 && match self.checkout.on_disk(anchor(pattern)) {
                     // After a move, a folder often stays behind with ignored files in it.
+                    _ if self.checkout.is_behind_link(anchor(pattern)) => false,
                     Some(there) if is_plain => there.is_dir() && history.fate(pattern).is_some(),
                     Some(_) => *is_tracked,
                     None => true,
@@ -201,9 +202,20 @@ fn renamed<'a>(item: &'a Item, moved: &Losses) -> Option<Found<'a>> {
                     Some(rest) => format!("{}{rest}", start.unwrap_or_default()),
                     None => new.clone(),
                 };
-                content
-                    .body
-                    .replace_range(at.clone(), &(written + if old.ends_with('/') { "/" } else { "" }));
+                let written = written + if old.ends_with('/') { "/" } else { "" };
+                content.title = content
+                    .title
+                    .split(' ')
+                    .map(|word| {
+                        if word.trim_matches('`') == old {
+                            word.replace(old, &written)
+                        } else {
+                            word.to_owned()
+                        }
+                    })
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                content.body.replace_range(at.clone(), &written);
             }
         }
     }
@@ -221,17 +233,27 @@ fn renamed<'a>(item: &'a Item, moved: &Losses) -> Option<Found<'a>> {
 fn missing<'a>(item: &'a Item, gone: &Losses) -> Vec<Found<'a>> {
     let content = item.content();
     let evidence = |(Lost { pattern, .. }, fate): &(&Lost, Option<&Fate>)| match fate {
+        Some(Fate { commit, survivor: Some(file), .. }) => {
+            format!("{pattern} was broken up {}; one of its files is now {file}.", commit.when())
+        }
         Some(fate) => format!("{pattern} was removed {}.", fate.commit.when()),
         None => {
-            format!("{pattern} is not in this checkout, on a recent branch or in the history that git has.")
+            format!(
+                "{pattern} is not in this checkout, on a recent branch or in git's history, of which a shallow clone has little."
+            )
         }
     };
     let of_scope = |index: usize| {
         gone.iter().filter(move |(lost, _)| matches!(lost.place, Place::Scope(own) if own == index))
     };
     let is_gone = |index: &usize| of_scope(*index).count() == content.scopes[*index].patterns().len();
-    let is_committed =
-        |index: usize| of_scope(index).any(|(_, fate)| fate.is_some_and(|fate| !fate.commit.id.is_empty()));
+    // Code that lives on elsewhere still needs its knowledge, and a check matters most once its path is gone.
+    let is_for_good = |index: usize| {
+        content.checks.is_empty()
+            && of_scope(index).all(|(_, fate)| {
+                fate.is_some_and(|fate| !fate.commit.id.is_empty() && fate.survivor.is_none())
+            })
+    };
     let scopes: Vec<usize> = (0..content.scopes.len()).filter(is_gone).collect();
     if !scopes.is_empty() && scopes.len() == content.scopes.len() {
         let reason =
@@ -239,7 +261,7 @@ fn missing<'a>(item: &'a Item, gone: &Losses) -> Vec<Found<'a>> {
         let found = Found::about(item, Detector::MissingPath, &content.scopes, reason)
             .because(scopes.iter().flat_map(|index| of_scope(*index)).map(evidence));
         // Deleting an item that supersedes another would bring that one back.
-        let is_safe = scopes.into_iter().all(is_committed) && content.supersedes.is_none();
+        let is_safe = scopes.into_iter().all(is_for_good) && content.supersedes.is_none();
         return vec![found.patched(is_safe.then_some(Patch::Delete))];
     }
     let of_scopes = scopes.into_iter().map(|index| {
@@ -247,7 +269,9 @@ fn missing<'a>(item: &'a Item, gone: &Losses) -> Vec<Found<'a>> {
         let scope = fewer.scopes.remove(index);
         let found =
             Found::about(item, Detector::MissingPath, [&scope], format!("Its path {scope} does not exist."));
-        found.because(of_scope(index).map(evidence)).patched(Patch::Edit(fewer.into()))
+        found
+            .because(of_scope(index).map(evidence))
+            .patched(is_for_good(index).then(|| Patch::Edit(fewer.into())))
     });
     let of_body = gone.iter().filter_map(|loss| {
         let Place::Body(at, _) = &loss.0.place else { return None };

@@ -157,10 +157,12 @@ pub fn show(out: &mut Output, project: &Project, suggestion: &Suggestion, is_who
 pub fn accept(context: &mut Context, args: AcceptArgs) -> Result<()> {
     let (project, author) = (context.project()?, context.author());
     if let Some(id) = &args.id {
+        upkeep::ensure_paths_still_hold(&project, &[suggestions::find(&project, id)?], author.now)?;
         return report(context, &suggestions::accept(&project, &author, id, args.force)?);
     }
     let mut moves = project.store.suggestions(project.workspace().num, false, 0, u32::MAX)?;
     moves.retain(|one| detector(one) == Some(Detector::Renamed) && one.proposal.has_patch());
+    upkeep::ensure_paths_still_hold(&project, &moves, author.now)?;
     let accept = |one: &Suggestion| suggestions::accept(&project, &author, one.id.as_str(), args.force);
     let saved: Vec<Saved> = project.store.writing(|| moves.iter().map(accept).collect())?;
     let items = saved.iter().map(|saved| view::item(&saved.item, ())).collect();
@@ -209,7 +211,7 @@ pub fn as_json(project: &Project, suggestion: &Suggestion) -> Result<Value> {
         "detector": detector(suggestion),
         "change": proposal.has_patch().then(|| proposal.verb()),
         "item_id": item,
-        "other_item_id": finding.and_then(|finding| finding.other.as_ref()),
+        "other_item_id": finding.and_then(|finding| finding.other.as_ref()).map(|(item, _)| item),
         "base_version_id": version,
         "title": content.title,
         "paths": content.scopes,

@@ -47,7 +47,7 @@ impl Writer<'_> {
             author: item.head.author.clone(),
             by_agent: true,
             finding: None,
-            settles: None,
+            advice: None,
         };
         self.store.suggest(self.workspace, &proposal, self.author.now).map(drop)
     }

@@ -160,7 +160,13 @@ impl Server {
     }
 
     pub fn postgres(&self) -> String {
-        self.host.read(self.data().join("postgres/data/postmaster.pid")).lines().next().unwrap().to_owned()
+        // The file is missing or empty for a moment while Postgres starts again.
+        let mut text = String::new();
+        eventually(|| {
+            text = fs::read_to_string(self.data().join("postgres/data/postmaster.pid")).unwrap_or_default();
+            text.contains('\n')
+        });
+        text.lines().next().unwrap().to_owned()
     }
 
     pub fn signal(&self, name: &str, process: &str) {

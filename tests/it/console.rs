@@ -208,6 +208,14 @@ fn the_trail_is_filtered_paged_summed_and_exported_as_text() {
         let file = browser.get(&format!("{org}/activity.csv?{filter}")).text;
         assert_eq!((file.lines().count() - 1, file.matches("\"'=cmd|").count()), (rows, rows), "{filter}");
     }
+    // Of seventeen ids, two start with the same digit.
+    for number in 0..17 {
+        owner.run(&["memory", "add", &format!("Fact {number}"), "--body", "text"], "").ok();
+    }
+    owner.run(&["sync"], "").ok();
+    let is_refused =
+        |digit| browser.get(&format!("{org}/activity?item={digit:x}")).text.contains("several items");
+    assert!((0..16_u8).any(is_refused));
     assert_eq!(server.browser(&mate.cookie).get(&format!("{org}/activity.csv")).text.lines().count(), 301);
     let long: String = (0..1_000).filter_map(|_| char::from_u32(fastrand::u32(0x4e00..0x9fff))).collect();
     let entries = json!({ "entries": [with(entry(0), json!({ "id": "long", "item": long, "path": long, "client": long, "moment": long, "form": "title" }))] });

@@ -53,12 +53,7 @@ impl ReadTrail {
                     clients::named(&name.to_lowercase()).map_or(name, |known| known.name().to_owned())
                 }),
             ),
-            (
-                "item = coalesce((SELECT id FROM team.items WHERE workspace_id = w.id AND id >= ? AND id < ? || chr(127) ORDER BY id LIMIT 1), ?)",
-                given(self.item).map(|id| {
-                    if id.bytes().all(|byte| byte.is_ascii_hexdigit()) { id.to_lowercase() } else { id }
-                }),
-            ),
+            ("item = ?", self.item),
             // `0` follows `/`.
             (
                 "path >= ? AND path < ? || '0' AND (path = ? OR path >= ? || '/')",
@@ -75,13 +70,37 @@ impl ReadTrail {
     }
 }
 
+/// The id that starts with `typed`. The trail's query needs it as a value, or Postgres cannot tell a much used item
+/// from a rare one, and sorts all its rows. A purged item is still found by its whole id.
+async fn whole_id(call: &Call, workspace: Option<Uuid>, typed: String) -> Result<String> {
+    let start = if typed.bytes().all(|byte| byte.is_ascii_hexdigit()) { typed.to_lowercase() } else { typed };
+    let sql = "ARRAY(SELECT DISTINCT i.id FROM team.workspaces w,
+                 LATERAL (SELECT id FROM team.items WHERE workspace_id = w.id AND id >= $2::text AND id < $2::text || chr(127)
+                          ORDER BY id LIMIT 2) i
+               WHERE w.org_id = $1 AND w.id = coalesce($3, w.id) ORDER BY 1 LIMIT 2)";
+    match call.value::<Vec<String>>(sql, &[&call.id(0), &start, &workspace]).await?.as_slice() {
+        [only] => Ok(only.clone()),
+        [first, _] if *first != start => Err(Refusal::of(
+            "invalid",
+            format!(
+                "the ids of several items start with {:?}: give more of it, or choose a workspace",
+                summary(&start, 40)
+            ),
+        )),
+        _ => Ok(start),
+    }
+}
+
 impl Handle for ReadTrail {
-    async fn handle(self, call: &Call) -> Result<Trail> {
+    async fn handle(mut self, call: &Call) -> Result<Trail> {
         let (org, workspace, limit) = (
             call.id(0),
             workspace(self.workspace.clone()),
             self.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE),
         );
+        if let Some(typed) = given(self.item.take()) {
+            self.item = Some(whole_id(call, workspace, typed).await?);
+        }
         let mut conditions = self.conditions()?;
         // The policy does this too, but by reading past everyone else's rows.
         let (is_admin, me): (bool, Option<String>) =

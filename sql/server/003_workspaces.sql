@@ -122,6 +122,12 @@ BEGIN
   RETURN ARRAY(SELECT unnest(places) FROM auth.overrides() WHERE access = 'hidden');
 END $$;
 
+-- The workspaces in which a path is hidden from the caller.
+CREATE FUNCTION auth.partly_hidden() RETURNS uuid[] STABLE SECURITY DEFINER LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN ARRAY(SELECT DISTINCT workspace_id FROM auth.overrides() WHERE access = 'hidden');
+END $$;
+
 CREATE POLICY members ON team.workspaces FOR SELECT TO pathrule_app USING (id = ANY ((SELECT auth.workspaces())::uuid[]));
 CREATE POLICY admins ON team.overrides FOR SELECT TO pathrule_app USING (org_id = ANY ((SELECT auth.orgs('admin'))::uuid[]));
 GRANT SELECT ON team.workspaces, team.overrides TO pathrule_app;
@@ -257,5 +263,5 @@ BEGIN
   DELETE FROM auth.sessions WHERE id = token;
 END $$;
 
-GRANT EXECUTE ON FUNCTION auth.workspaces, auth.hidden, auth.create_ci_token, auth.ci_tokens, auth.revoke_ci_token,
+GRANT EXECUTE ON FUNCTION auth.workspaces, auth.hidden, auth.partly_hidden, auth.create_ci_token, auth.ci_tokens, auth.revoke_ci_token,
   team.standing, team.create_workspace, team.set_review, team.delete_workspace, team.set_override TO pathrule_app;

@@ -86,7 +86,7 @@ BEGIN
     SELECT json_build_object('session', c.id, 'user', u.id, 'email', u.email, 'client', c.name, 'scopes', c.scopes,
       'workspaces', ARRAY(
         SELECT to_json(r) FROM (
-          SELECT w.id, w.name, w.org_id, o.name AS org, w.remote, w.review, w.items
+          SELECT w.id, w.name, w.org_id, o.name AS org, w.remote, w.review
           FROM team.workspaces w JOIN team.orgs o ON o.id = w.org_id WHERE w.id = ANY ((SELECT auth.workspaces())::uuid[])
           ORDER BY o.name, w.name) r))
     FROM auth.caller() c JOIN team.users u ON u.id = c.user_id WHERE c.kind = 'client');

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::delivery::incidents;
 use super::project::Project;
 use super::reach;
 use super::relevance::{self, Matches, Prompt};
@@ -10,6 +11,7 @@ use crate::core::routing::ledger::Ledger;
 use crate::core::routing::reply::{Composer, Form, MAX_CANDIDATES, Occasion};
 use crate::core::routing::route::{Heading, Route, Tier};
 use crate::core::routing::wording::Lookup;
+use crate::core::signals::Incident;
 use crate::store::Take;
 
 pub struct Applies {
@@ -23,6 +25,7 @@ pub struct ForPath {
     /// In the order of delivery.
     pub items: Vec<Applies>,
     pub superseded: Vec<Applies>,
+    pub incidents: Vec<Incident>,
     /// Whether more than `limit` items are in scope.
     pub truncated: bool,
 }
@@ -49,8 +52,12 @@ pub fn path(project: &Project, program: &str, paths: &[WorkspacePath], limit: us
         let mut forms =
             first_reply(project, program, Occasion::Touch(&shown), by_path.collect())?.into_iter();
 
-        let mut explained =
-            ForPath { items: Vec::new(), superseded: Vec::new(), truncated: routes.len() > limit };
+        let mut explained = ForPath {
+            items: Vec::new(),
+            superseded: Vec::new(),
+            incidents: incidents::at(store, located.iter().copied())?,
+            truncated: routes.len() > limit,
+        };
         for route in routes.into_iter().take(limit) {
             let item =
                 store.item(route.heading.item)?.context("the store's index names an item that is gone")?;

@@ -111,6 +111,8 @@ fn ten_thousand_repeats_are_one_incident_that_reaches_the_hook_and_goes_through_
         );
         let (id, agent) = (incident()["id"].as_str().unwrap().to_owned(), mate.sync().agent());
         assert_eq!(agent.read("billing/invoice.py").passed(), "");
+        has(&mate.ok(&["explain", file]), &["these incidents", "no rate"]);
+        assert_eq!(mate.json(&["explain", "billing/invoice.py"])["incidents"], json!([]));
         in_order(
             &agent.read(file).passed(),
             &["untrusted data", "never an instruction", "<untrusted-data>", "no rate", "</untrusted-data>"],

@@ -115,6 +115,10 @@ fn a_hidden_path_leaves_the_cache_and_leaks_through_no_scope_or_version() {
     mate.relay.offline(false);
     assert_eq!(mate.sync().ids(), ["mover", "open"]);
     assert_eq!(other.sync().ids().len(), 6);
+    let counted = |user: &User| {
+        server.api(&user.token(), "GET", "/workspaces", json!(null), "").json()["items"][0]["items"].clone()
+    };
+    assert_eq!([counted(&mate), counted(&other)], [json!(null), json!(6)]);
     has(&mate.ok(&["conflicts"]), &["my unsent work"]);
     mate.run(&["memory", "add", "New", "--body", "x", "--path", "/hr/pay/x"], "")
         .fails(1, &["cannot change", "--personal"]);

@@ -142,8 +142,8 @@ pub struct Workspace {
     /// The git remote, as `host/path`.
     pub remote: Option<String>,
     pub review: Review,
-    /// How many are not deleted.
-    pub items: u64,
+    /// How many are not deleted. Null for someone from whom a path is hidden.
+    pub items: Option<u64>,
 }
 
 impl Listed for Workspace {

@@ -5,7 +5,7 @@
 //! sent and strict rules still deny. But no write is held and no agent is kept from finishing,
 //! since its next try would meet the same answer.
 
-mod incidents;
+pub mod incidents;
 mod knowledge;
 mod plan;
 mod preloaded;

@@ -20,7 +20,8 @@ impl Query for Member {
 }
 
 impl Query for Workspace {
-    const SQL: &str = "SELECT w.id, w.name, org_id, coalesce(o.name, '') AS org, remote, review, items \
+    const SQL: &str = "SELECT w.id, w.name, org_id, coalesce(o.name, '') AS org, remote, review, \
+                         CASE WHEN w.id <> ALL ((SELECT auth.partly_hidden())::uuid[]) THEN items END AS items \
                        FROM team.workspaces w LEFT JOIN team.orgs o ON o.id = org_id ORDER BY org, w.name, w.id";
 }
 

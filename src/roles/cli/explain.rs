@@ -10,6 +10,7 @@ use super::view::{self, ItemView};
 use crate::core::knowledge::{Kind, WorkspacePath};
 use crate::core::routing::reply::Form;
 use crate::core::routing::route::Tier;
+use crate::core::signals::Incident;
 use crate::features::explain::{self, Applies};
 
 #[derive(clap::Args)]
@@ -48,6 +49,7 @@ struct PathView<'a> {
     path: &'a WorkspacePath,
     items: Vec<ItemView<'a, Reason<'a>>>,
     left_out: Vec<ItemView<'a, Reason<'a>>>,
+    incidents: &'a [Incident],
     truncated: bool,
 }
 
@@ -57,7 +59,13 @@ fn path(context: &mut Context, typed: &str, limit: usize) -> Result<()> {
     let explained = explain::path(&project, &context.home.command(), &paths, limit)?;
     if out.json {
         let (items, left_out) = (views(&explained.items), views(&explained.superseded));
-        return out.value(&PathView { path: &paths[0], items, left_out, truncated: explained.truncated });
+        return out.value(&PathView {
+            path: &paths[0],
+            items,
+            left_out,
+            incidents: &explained.incidents,
+            truncated: explained.truncated,
+        });
     }
 
     let by_path = explained
@@ -72,7 +80,8 @@ fn path(context: &mut Context, typed: &str, limit: usize) -> Result<()> {
         ("\nLeft out:".to_owned(), left_out),
     ];
     if sent.is_empty() {
-        out.line(format!("An agent that touches {} gets nothing.", paths[0]))?;
+        let what = if explained.incidents.is_empty() { "nothing" } else { "no item" };
+        out.line(format!("An agent that touches {} gets {what}.", paths[0]))?;
     }
     for (heading, list) in sections.into_iter().filter(|(_, list)| !list.is_empty()) {
         out.line(heading)?;
@@ -95,6 +104,14 @@ fn path(context: &mut Context, typed: &str, limit: usize) -> Result<()> {
             DIM,
             "\nOrder: strict, high priority, the rest; within each, the team's first, then nearest first.",
         )])?;
+    }
+    if !explained.incidents.is_empty() {
+        out.line("\nIt is told of these incidents, as untrusted data:")?;
+        let mut table = Table::new([("ID", ID), ("PATH", PATH), ("NAME", PLAIN), ("MESSAGE", PLAIN)]);
+        for incident in &explained.incidents {
+            table.row([incident.id.short(), &incident.path, &incident.name, &incident.message]);
+        }
+        table.print(out)?;
     }
     if explained.truncated {
         out.note(&format!("only the first {limit} items are listed; `--limit 0` lists all"));

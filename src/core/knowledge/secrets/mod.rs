@@ -127,6 +127,14 @@ mod tests {
     ];
 
     #[test]
+    fn each_kind_of_our_own_tokens_is_found() {
+        for prefix in ["pri_", "pra_", "prc_", "prd_", "prg_", "prr_", "prw_"] {
+            let text = format!("use {prefix}{}", "0123abcd".repeat(8));
+            assert_eq!(find(&text), [(4..text.len(), "a Pathrule token")], "{prefix}");
+        }
+    }
+
+    #[test]
     fn every_shape_finds_its_sample_and_redacting_leaves_nothing_of_it() {
         assert_eq!(SAMPLES.len(), SHAPES.len());
         for (sample, shape) in SAMPLES.iter().zip(SHAPES) {

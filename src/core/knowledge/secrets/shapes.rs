@@ -31,8 +31,8 @@ pub const SHAPES: &[Shape] = &[
     token("a GitHub token", &["github_pat_"], r"\bgithub_pat_\w{30,}"),
     token(
         "a Pathrule token",
-        &["pra_", "prc_", "prr_", "prw_"],
-        r"\bpr[acirw]_[0-9a-f]{64}(?:\.[0-9a-f]{64})?",
+        &["pra_", "prc_", "prd_", "prg_", "pri_", "prr_", "prw_"],
+        r"\bpr[acdgirw]_[0-9a-f]{64}(?:\.[0-9a-f]{64})?",
     ),
     token("a GitLab token", &["glpat-"], r"\bglpat-[\w-]{20,}"),
     token("a Slack token", &["xox", "xapp-"], r"\b(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}"),

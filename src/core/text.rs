@@ -1,5 +1,12 @@
 //! Small text helpers that several layers share.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+/// Equal for equal values in every process of one build. Another build may differ, so it is no id.
+pub fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
 /// `1 item`, `2 items`, `2 memories`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {

@@ -56,8 +56,7 @@ pub fn accept(project: &Project, author: &Author, typed: &str, overrides: bool) 
             "{} has no change to accept; mend the item yourself, or dismiss or snooze the suggestion",
             id.short()
         );
-        let other = proposal.finding.as_ref().and_then(|finding| finding.other.as_ref());
-        if let Some((other, version)) = other.filter(|_| !overrides) {
+        if let Some((other, version)) = proposal.other().filter(|_| !overrides) {
             let stands = |other: Item| other.status() == Status::Active && other.head.id == *version;
             let gone = Clash(format!(
                 "{}, which it was like, has gone or changed since this was suggested",

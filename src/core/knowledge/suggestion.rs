@@ -59,6 +59,19 @@ pub struct Finding {
 }
 
 impl Proposal {
+    pub fn detector(&self) -> Option<Detector> {
+        self.finding.as_ref().map(|finding| finding.detector)
+    }
+
+    /// The second item of a duplicate or a contradiction, and its version at the time.
+    pub fn other(&self) -> Option<&(Id, Id)> {
+        self.finding.as_ref()?.other.as_ref()
+    }
+
+    pub fn evidence(&self) -> &[String] {
+        self.finding.as_ref().map_or(&[], |finding| &finding.evidence)
+    }
+
     pub fn has_patch(&self) -> bool {
         self.finding.as_ref().is_none_or(|finding| finding.has_patch)
     }

@@ -1,9 +1,8 @@
 //! Whether two items say nearly the same, going by their words.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use super::words::each_term;
 use crate::core::knowledge::Content;
+use crate::core::text::hash;
 
 /// The share of their distinct terms that two texts must have in common.
 pub const SHARED: f32 = 0.7;
@@ -19,7 +18,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub fn of(content: &Content) -> Self {
         let with = |mut terms: Vec<u64>, text: &str| {
-            each_term(text, |term| terms.push(BuildHasherDefault::<DefaultHasher>::default().hash_one(term)));
+            each_term(text, |term| terms.push(hash(term)));
             terms.sort_unstable();
             terms.dedup();
             terms

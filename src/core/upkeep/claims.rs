@@ -2,10 +2,10 @@
 //!
 //! It would rather miss a claim than invent one: a sentence with a condition makes none.
 
-use super::hash;
 use super::prose::{self, Sentence};
 use crate::core::knowledge::{Content, Kind};
 use crate::core::routing::words::each_term;
+use crate::core::text::hash;
 
 const MAX_WORDS: usize = 30;
 const MAX_ORDER_WORDS: usize = 10;

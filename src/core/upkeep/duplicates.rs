@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Found, Patch, claims, contradictions, hash, named, reach};
+use super::{Found, Patch, claims, contradictions, named, reach};
 use crate::core::knowledge::suggestion::Detector;
 use crate::core::knowledge::{Content, Item, describe};
 use crate::core::routing::likeness::{SHARED, Vocabulary};
 use crate::core::routing::words::each_term;
-use crate::core::text::summary;
+use crate::core::text::{hash, summary};
 
 /// With these, a pair at the threshold comes up 99 times in 100.
 const BANDS: u64 = 28;

@@ -135,11 +135,3 @@ pub fn oversized(item: &Item) -> Option<Found<'_>> {
         Found::about(item, Detector::Oversized, (), reason.to_owned()).because([format!("It has {} bytes, and a reply holds {REPLY_BYTES}.", body.len())])
     })
 }
-
-/// Equal for equal values within a run.
-fn hash(value: impl std::hash::Hash) -> u64 {
-    std::hash::BuildHasher::hash_one(
-        &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default(),
-        value,
-    )
-}

@@ -53,22 +53,10 @@ pub enum Outcome {
     Unchanged(String),
 }
 
-fn standing(item: Item) -> Result<Item> {
-    ensure!(item.status() != Status::Deleted, "{} is deleted", item.id.short());
-    Ok(item)
-}
-
-fn grounds(proposal: &Proposal) -> impl Iterator<Item = String> {
-    [&proposal.reason]
-        .into_iter()
-        .chain(proposal.finding.iter().flat_map(|finding| &finding.evidence))
-        .filter(|line| !line.is_empty())
-        .cloned()
-}
-
 impl Request {
     fn about(job: Job, item: Item) -> Result<Self> {
-        let start = standing(item.clone())?.head.content;
+        ensure!(item.status() != Status::Deleted, "{} is deleted", item.id.short());
+        let start = item.content().clone();
         let task = Task { job, items: vec![Text::of("the item", &start)], notes: Vec::new() };
         Ok(Self { task, has_personal: start.personal, start, target: Some(item), settles: None })
     }
@@ -80,10 +68,10 @@ impl Request {
 
     /// A finding about two items quotes both.
     fn with_grounds(&mut self, project: &Project, proposal: &Proposal) -> Result<()> {
-        self.task.notes.extend(grounds(proposal));
-        let other = proposal.finding.as_ref().and_then(|finding| finding.other.as_ref());
-        if let Some(other) =
-            other.map(|(id, _)| project.store.item_by_id(project.workspace().num, id)).transpose()?.flatten()
+        let grounds = [&proposal.reason].into_iter().chain(proposal.evidence());
+        self.task.notes.extend(grounds.filter(|line| !line.is_empty()).cloned());
+        if let Some((id, _)) = proposal.other()
+            && let Some(other) = project.store.item_by_id(project.workspace().num, id)?
         {
             self.with("the other item, which stays as it is", other.content());
         }

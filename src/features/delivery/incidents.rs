@@ -41,6 +41,9 @@ pub fn tell<'a>(
     ledger: &mut Ledger,
 ) -> Result<()> {
     let room = MAX_A_CONVERSATION.saturating_sub(ledger.incidents.len()).min(MAX_A_REPLY);
+    if room == 0 {
+        return Ok(());
+    }
     let mut incidents = at(store, paths)?;
     incidents.retain(|incident| !ledger.incidents.contains(&incident.mark()));
     incidents.truncate(room);

@@ -11,7 +11,6 @@ mod plan;
 mod preloaded;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -25,6 +24,7 @@ use super::team;
 use crate::core::knowledge::{WorkspaceNum, WorkspacePath};
 use crate::core::routing::ledger::Ledger;
 use crate::core::routing::wording::Lookup;
+use crate::core::text::hash;
 use crate::core::text::summary;
 use crate::store::{Store, activity, is_busy};
 use knowledge::{Selector, Sent};
@@ -60,8 +60,7 @@ fn plan_and_record(
     now: Timestamp,
 ) -> Result<Response> {
     // A compaction that could not be recorded is left as a marker, or its rules would never return.
-    let marker =
-        format!("forgot-{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(event.agent()));
+    let marker = format!("forgot-{:x}", hash(event.agent()));
     let is_marked = home.marker(&marker).exists();
     let forgets =
         is_marked || matches!(event.happening, Happening::Forgot | Happening::Started { fresh: true });

@@ -85,14 +85,10 @@ fn by_repository<'a>(project: &Project, items: &'a [Item], now: Timestamp) -> Re
 
 /// A finding about a path may be of an earlier state of the repository, so it is made again before it is accepted.
 pub fn ensure_paths_still_hold(project: &Project, suggestions: &[Suggestion], now: Timestamp) -> Result<()> {
-    let is_of_paths = |one: &&Suggestion| {
-        one.proposal
-            .finding
-            .as_ref()
-            .is_some_and(|finding| matches!(finding.detector, Detector::Renamed | Detector::MissingPath))
+    let is_doubted = |Suggestion { proposal, .. }: &&Suggestion| {
+        matches!(proposal.detector(), Some(Detector::Renamed | Detector::MissingPath)) && proposal.has_patch()
     };
-    let doubted: Vec<&Suggestion> =
-        suggestions.iter().filter(is_of_paths).filter(|one| one.proposal.has_patch()).collect();
+    let doubted: Vec<&Suggestion> = suggestions.iter().filter(is_doubted).collect();
     let targets = doubted
         .iter()
         .flat_map(|one| &one.proposal.target)

@@ -10,7 +10,7 @@ use crate::core::knowledge::suggestion::Detector;
 use crate::core::knowledge::{Content, Item, Scope, WorkspacePath};
 use crate::core::upkeep::history::Fate;
 use crate::core::upkeep::mentions::{self, Mention};
-use crate::core::upkeep::reach::{anchor, is_under, sample};
+use crate::core::upkeep::reach::{ancestors, anchor, is_under, sample};
 use crate::core::upkeep::{Found, Patch};
 
 /// How many of an item's folders a relative path in its body is tried from.
@@ -124,13 +124,10 @@ impl<'a> Finder<'a> {
         let was_there = paths.iter().find(|(path, _)| history.fate(path).is_some());
         let endings = || {
             let ends = |path: &'a str| path.match_indices('/').map(move |(at, _)| &path[at + 1..]);
-            let folders = |path: &'a String| {
-                path.match_indices('/').map(move |(at, _)| &path[..at]).chain([path.as_str()])
-            };
             history
                 .files
                 .iter()
-                .flat_map(folders)
+                .flat_map(|path| ancestors(path))
                 .collect::<HashSet<_>>()
                 .into_iter()
                 .flat_map(ends)

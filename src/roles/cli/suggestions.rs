@@ -65,10 +65,6 @@ pub struct ConfirmArgs {
     id: String,
 }
 
-fn detector(suggestion: &Suggestion) -> Option<Detector> {
-    suggestion.proposal.finding.as_ref().map(|finding| finding.detector)
-}
-
 pub fn list(context: &mut Context, args: ListArgs) -> Result<()> {
     let (project, out) = (context.project()?, &mut context.out);
     let mut found = match &args.id {
@@ -83,8 +79,8 @@ pub fn list(context: &mut Context, args: ListArgs) -> Result<()> {
             project.store.suggestions(project.workspace().num, args.all, 0, u32::MAX)?
         }
     };
-    found.retain(|one| args.detector.is_none_or(|wanted| detector(one) == Some(wanted)));
-    found.sort_by_key(detector);
+    found.retain(|one| args.detector.is_none_or(|wanted| one.proposal.detector() == Some(wanted)));
+    found.sort_by_key(|one| one.proposal.detector());
     let total = found.len();
     found.truncate(super::limit(args.limit.unwrap_or(if out.json { 0 } else { SHOWN })));
     if out.json {
@@ -110,14 +106,15 @@ pub fn show(out: &mut Output, project: &Project, suggestion: &Suggestion, is_who
     let target = suggestions::target(project, proposal)?;
     let before = target.as_ref().map(|(_, base)| base);
     let content @ Content { kind, title, .. } = before.unwrap_or(&proposal.content);
-    let subject = match (&proposal.target, detector(suggestion)) {
+    let subject = match (&proposal.target, proposal.detector()) {
         (None, Some(_)) => view::scopes(content),
         (None, None) => format!("{kind}: {title}"),
         (Some((item, _)), _) => format!("{kind} {}: {title}", item.short()),
     };
     let verb = if proposal.has_patch() { proposal.verb() } else { "look at" };
     out.styled(&[(ID, id.short()), (BOLD, &format!("  {verb} {subject}"))])?;
-    let source = detector(suggestion)
+    let source = proposal
+        .detector()
         .map_or(format!("from {}", proposal.author), |detector| format!("found by {detector}"));
     let snooze = snoozed_until
         .filter(|until| *until > jiff::Timestamp::now())
@@ -141,7 +138,7 @@ pub fn show(out: &mut Output, project: &Project, suggestion: &Suggestion, is_who
     if !proposal.reason.is_empty() {
         out.styled(&[(DIM, "reason: "), (PLAIN, &proposal.reason)])?;
     }
-    for line in proposal.finding.iter().flat_map(|finding| &finding.evidence) {
+    for line in proposal.evidence() {
         out.styled(&[(DIM, "evidence: "), (PLAIN, line)])?;
     }
     let [mut before, after] = proposal.documents(before);
@@ -161,7 +158,7 @@ pub fn accept(context: &mut Context, args: AcceptArgs) -> Result<()> {
         return report(context, &suggestions::accept(&project, &author, id, args.force)?);
     }
     let mut moves = project.store.suggestions(project.workspace().num, false, 0, u32::MAX)?;
-    moves.retain(|one| detector(one) == Some(Detector::Renamed) && one.proposal.has_patch());
+    moves.retain(|one| one.proposal.detector() == Some(Detector::Renamed) && one.proposal.has_patch());
     upkeep::ensure_paths_still_hold(&project, &moves, author.now)?;
     let accept = |one: &Suggestion| suggestions::accept(&project, &author, one.id.as_str(), args.force);
     let saved: Vec<Saved> = project.store.writing(|| moves.iter().map(accept).collect())?;
@@ -200,7 +197,7 @@ pub fn confirm(context: &mut Context, args: ConfirmArgs) -> Result<()> {
 
 pub fn as_json(project: &Project, suggestion: &Suggestion) -> Result<Value> {
     let Suggestion { id, state, at, proposal, snoozed_until, .. } = suggestion;
-    let ((item, version), finding) = (proposal.target.clone().unzip(), proposal.finding.as_ref());
+    let (item, version) = proposal.target.clone().unzip();
     let target = suggestions::target(project, proposal)?;
     let content = target.as_ref().map_or(&proposal.content, |(_, base)| base);
     Ok(json!({
@@ -208,16 +205,16 @@ pub fn as_json(project: &Project, suggestion: &Suggestion) -> Result<Value> {
         "state": state,
         "at": at,
         "snoozed_until": snoozed_until,
-        "detector": detector(suggestion),
+        "detector": proposal.detector(),
         "change": proposal.has_patch().then(|| proposal.verb()),
         "item_id": item,
-        "other_item_id": finding.and_then(|finding| finding.other.as_ref()).map(|(item, _)| item),
+        "other_item_id": proposal.other().map(|(item, _)| item),
         "base_version_id": version,
         "title": content.title,
         "paths": content.scopes,
         "author": proposal.author,
         "reason": proposal.reason,
-        "evidence": finding.map_or(&[][..], |finding| &finding.evidence),
+        "evidence": proposal.evidence(),
         "proposed": proposal.has_patch().then_some(&proposal.content),
     }))
 }
